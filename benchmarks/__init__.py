@@ -1,0 +1,1 @@
+"""Speed beside the peers. Each area's module has a ``measure()`` that yields measurements."""

@@ -1,0 +1,3 @@
+from jammi_cookbook.cli import main
+
+raise SystemExit(main())

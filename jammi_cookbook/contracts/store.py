@@ -1,0 +1,138 @@
+"""The cache folder: files named by their checksum, and one manifest that points at them.
+
+Because a rebuilt file gets a new name, replacing the manifest is the only step that changes what
+readers see. That step is atomic, so no interruption can leave the cache half rebuilt.
+"""
+
+import hashlib
+import json
+import os
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from jammi_cookbook.contracts.artifact import Artifact, ArtifactError
+from jammi_cookbook.contracts.catalogue import CATALOGUE, lookup
+
+MANIFEST = "manifest.json"
+MANIFEST_VERSION = 1
+
+
+class Built(NamedTuple):
+    """An artifact that a recipe has made and that is not yet in the cache."""
+
+    contents: bytes
+    provenance: dict[str, Any]
+
+
+def cache_dir() -> Path:
+    """The cache in use: ``JAMMI_COOKBOOK_CACHE``, else the installed one, else the checkout's."""
+    if chosen := os.environ.get("JAMMI_COOKBOOK_CACHE"):
+        return Path(chosen).resolve()
+    package = Path(__file__).resolve().parents[1]
+    installed = package / "_cache"
+    return installed if installed.is_dir() else package.parent / "cache"
+
+
+def checksum(contents: bytes) -> str:
+    return hashlib.sha256(contents).hexdigest()
+
+
+def load_artifact(name: str) -> Any:
+    """Load a cached artifact, having checked its checksum, format version and shape.
+
+    Returns
+    -------
+    pyarrow.Table or dict
+
+    Raises
+    ------
+    ArtifactError
+        Names the artifact and the command that rebuilds it.
+    """
+    return lookup(name).decode(read(name))
+
+
+def read(name: str) -> bytes:
+    """The bytes of an artifact, which are those that the manifest recorded."""
+    artifact = lookup(name)
+    entry = _entry(artifact)
+    try:
+        contents = (cache_dir() / entry["file"]).read_bytes()
+    except FileNotFoundError:
+        raise artifact.error(f"is missing: there is no {entry['file']} in the cache") from None
+    if checksum(contents) != entry["sha256"]:
+        raise artifact.error("was altered: its checksum is not the one in the manifest")
+    return contents
+
+
+def provenance(name: str) -> dict[str, Any]:
+    """How an artifact was made: its ``recipe``, ``inputs``, ``seeds`` and ``libraries``."""
+    return _entry(lookup(name))["provenance"]
+
+
+def verify_cache() -> None:
+    """Load every artifact, and check that none was built from another's earlier contents."""
+    for name, artifact in CATALOGUE.items():
+        load_artifact(name)
+        for source, used in provenance(name)["inputs"].items():
+            if source in CATALOGUE and _entry(CATALOGUE[source])["sha256"] != used:
+                raise artifact.error(f"is stale: {source} has changed since it was built")
+
+
+def publish(built: Mapping[str, Built]) -> None:
+    """Put artifacts into the cache, all or none."""
+    folder = cache_dir()
+    folder.mkdir(parents=True, exist_ok=True)
+    try:
+        before = _entries()
+    except ValueError:
+        before = {}  # An unreadable manifest must not block the rebuild that mends it.
+    entries = {name: entry for name, entry in before.items() if name in CATALOGUE}
+    for name, (contents, made_by) in built.items():
+        artifact, digest = lookup(name), checksum(contents)
+        file = f"{name}.{digest[:8]}.{artifact.suffix}"
+        _replace(folder / file, contents)
+        entries[name] = {
+            "file": file,
+            "sha256": digest,
+            "format_version": artifact.version,
+            "provenance": made_by,
+        }
+    manifest = {"format_version": MANIFEST_VERSION, "artifacts": entries}
+    _replace(folder / MANIFEST, (json.dumps(manifest, indent=1, sort_keys=True) + "\n").encode())
+    for file in {e["file"] for e in before.values()} - {e["file"] for e in entries.values()}:
+        (folder / Path(file).name).unlink(missing_ok=True)
+
+
+def _replace(path: Path, contents: bytes) -> None:
+    partial = path.with_name(f".{path.name}.partial")
+    partial.write_bytes(contents)
+    partial.replace(path)
+
+
+def _entries() -> dict[str, dict[str, Any]]:
+    path = cache_dir() / MANIFEST
+    if not path.exists():
+        return {}
+    manifest = json.loads(path.read_bytes())
+    if manifest["format_version"] != MANIFEST_VERSION:
+        raise ArtifactError(
+            f"{path} has format version {manifest['format_version']}, and this release reads "
+            f"version {MANIFEST_VERSION}. Upgrade jammi-cookbook to use that cache."
+        )
+    return manifest["artifacts"]
+
+
+def _entry(artifact: Artifact) -> dict[str, Any]:
+    try:
+        entry = _entries().get(artifact.name)
+    except ValueError as error:
+        raise artifact.error(f"cannot be found, as {MANIFEST} is unreadable ({error})") from None
+    if entry is None:
+        raise artifact.error(f"is missing from the cache in {cache_dir()}")
+    if entry["format_version"] != artifact.version:
+        raise artifact.error(
+            f"has format version {entry['format_version']}, not {artifact.version}"
+        )
+    return entry

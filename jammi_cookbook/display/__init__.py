@@ -1,0 +1,1 @@
+"""Plots, tables and reports. This layer draws figures that others have computed."""

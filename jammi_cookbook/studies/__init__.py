@@ -1,0 +1,1 @@
+"""Simulations and studies that chapters, recipes, tests and benchmarks share."""
