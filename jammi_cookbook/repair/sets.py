@@ -1,0 +1,124 @@
+"""Conformal prediction sets for classifiers."""
+
+from collections.abc import Iterator
+from typing import Literal
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from jammi_cookbook.errors import InputError
+from jammi_cookbook.repair import inputs
+from jammi_cookbook.repair.inputs import Floats, Indices, Mask
+from jammi_cookbook.repair.thresholds import Pair, thresholds
+
+# Sorting and summing a block that fits the processor's cache is about twice as fast.
+_BLOCK_CELLS = 32_768
+
+
+def prediction_sets(
+    probabilities: ArrayLike,
+    labels: ArrayLike,
+    new_probabilities: ArrayLike,
+    level: float = 0.9,
+    *,
+    score: Literal["lac", "aps", "raps"] = "lac",
+    penalty: float = 0.01,
+    free_ranks: int = 2,
+    groups: Pair | None = None,
+    weights: Pair | None = None,
+    allow_empty: bool = False,
+) -> Mask:
+    """Sets of classes that hold the true class with probability ``level`` or more.
+
+    Parameters
+    ----------
+    probabilities, labels
+        Calibration rows: a column for each class, and the position of the true one.
+    new_probabilities
+        The rows to make sets for.
+    level
+        The coverage wanted.
+    score
+        ``"lac"`` is one less the class's probability, and gives the smallest sets. ``"aps"`` is
+        the probability of the class and of all ranked above it, ties going to the earlier column.
+        ``"raps"`` adds ``penalty`` to that for each rank beyond ``free_ranks``.
+    penalty, free_ranks
+        Used by ``"raps"`` alone.
+    groups, weights
+        As in ``conformal_threshold``.
+    allow_empty
+        A set always holds the likeliest class, which can only add coverage, unless this is true.
+        True is what the Jammi engine does.
+
+    Returns
+    -------
+    numpy.ndarray
+        True where a row's set holds a class. Where the calibration rows are too few, sets hold
+        every class and a ``ScarceDataWarning`` says so.
+    """
+    if score not in ("lac", "aps", "raps"):
+        raise InputError(f"The score is 'lac', 'aps' or 'raps', not {score!r}.")
+    if not (0 <= penalty < np.inf and free_ranks >= 0):
+        raise InputError("penalty and free_ranks must be finite and not negative.")
+    old = inputs.probabilities(probabilities)
+    size, classes = old.shape
+    truth = inputs.class_labels(labels, size, classes)
+    new = inputs.probabilities(new_probabilities, classes)
+
+    if score == "lac":
+        limit = thresholds(1 - old[np.arange(size), truth], len(new), level, groups, weights)
+        return likely_classes(new, limit, allow_empty)
+
+    surcharge = np.arange(1 - free_ranks, classes + 1 - free_ranks).clip(0) * float(penalty)
+    surcharge *= score == "raps"
+    scores = np.empty(size)
+    for rows in _blocks(old):
+        scores[rows] = _ranked_score(old[rows], truth[rows], surcharge)
+    limit = np.broadcast_to(thresholds(scores, len(new), level, groups, weights), len(new))
+    sets = np.empty(new.shape, dtype=bool)
+    for rows in _blocks(new):
+        sets[rows] = _top_classes(new[rows], limit[rows], surcharge, fewest=int(not allow_empty))
+    return sets
+
+
+def likely_classes(probabilities: Floats, limit: Floats | float, allow_empty: bool) -> Mask:
+    """The classes whose LAC score is within each row's ``limit``."""
+    limits = np.broadcast_to(limit, len(probabilities))
+    sets = np.empty(probabilities.shape, dtype=bool)
+    for rows in _blocks(probabilities):
+        np.less_equal(1 - probabilities[rows], limits[rows, None], out=sets[rows])
+    if not allow_empty:
+        sets[np.arange(len(sets)), probabilities.argmax(axis=1)] = True
+    return sets
+
+
+def _blocks(matrix: Floats) -> Iterator[slice]:
+    step = max(1, _BLOCK_CELLS // matrix.shape[1])
+    return (slice(start, start + step) for start in range(0, len(matrix), step))
+
+
+def _scores_by_rank(block: Floats, surcharge: Floats) -> tuple[Floats, Floats]:
+    # Sorting the values is several times faster than finding the order that sorts them.
+    descending = np.sort(block, axis=1)[:, ::-1]
+    return descending, descending.cumsum(axis=1) + surcharge
+
+
+def _ranked_score(block: Floats, truth: Indices, surcharge: Floats) -> Floats:
+    rows = np.arange(len(block))
+    own = block[rows, truth][:, None]
+    earlier = np.arange(block.shape[1]) < truth[:, None]
+    above = np.count_nonzero((block > own) | ((block == own) & earlier), axis=1)
+    return _scores_by_rank(block, surcharge)[1][rows, above]
+
+
+def _top_classes(block: Floats, limit: Floats, surcharge: Floats, fewest: int) -> Mask:
+    descending, scores = _scores_by_rank(block, surcharge)
+    kept = np.count_nonzero(scores <= limit[:, None], axis=1).clip(fewest)
+    cutoff = np.where(kept, descending[np.arange(len(block)), kept - 1], np.inf)[:, None]
+    sets = block >= cutoff
+    surplus = np.count_nonzero(sets, axis=1) - kept
+    split_ties = np.flatnonzero(surplus)
+    tied = block[split_ties] == cutoff[split_ties]
+    from_the_right = tied[:, ::-1].cumsum(axis=1)[:, ::-1]
+    sets[split_ties] &= ~(tied & (from_the_right <= surplus[split_ties, None]))
+    return sets
