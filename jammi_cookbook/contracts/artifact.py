@@ -83,7 +83,7 @@ class Artifact:
         if isinstance(value, dict):
             return (json.dumps(value, indent=2, allow_nan=False) + "\n").encode()
         sink = pa.BufferOutputStream()
-        pq.write_table(value, sink, compression="zstd", compression_level=15)
+        pq.write_table(value, sink, compression="zstd", compression_level=15, use_dictionary=False)
         return sink.getvalue().to_pybytes()
 
     def decode(self, contents: bytes) -> Value:

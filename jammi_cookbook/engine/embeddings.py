@@ -61,3 +61,40 @@ def read_vectors(db: Session, table: str, keys: Sequence[str]) -> NDArray[np.flo
         key = keys[rows.to_pylist().index(None)]
         raise InputError(f"There is no vector for {key!r}. The engine drops empty texts.")
     return pc.list_flatten(stored["vector"].take(rows)).to_numpy().reshape(len(keys), -1)
+
+
+def propagate(
+    db: Session,
+    keys: Sequence[str],
+    vectors: NDArray[np.floating],
+    edges: pa.Table,
+    *,
+    direction: str,
+    hops: int = 2,
+    alpha: float = 0.1,
+) -> NDArray[np.float32]:
+    """Mix each unit vector with those it is linked to. The results are not of unit length.
+
+    Parameters
+    ----------
+    edges
+        Columns ``src`` and ``dst``, holding keys.
+    direction
+        ``"out"``: a row draws on the rows it points to. ``"undirected"``: on both kinds.
+    """
+    source, table = import_vectors(db, pa.table({"key": keys}), vectors)
+    mixed = db.propagate_embeddings(
+        source,
+        embedding_table=table,
+        **edge_options(db, edges),
+        direction=direction,
+        hops=hops,
+        alpha=alpha,
+    )
+    return read_vectors(db, mixed, keys)
+
+
+def edge_options(db: Session, edges: pa.Table) -> dict[str, str]:
+    """Register ``src, dst`` edges, and give the arguments by which an engine call names them."""
+    source = add_table(db, edges.select(["src", "dst"]))
+    return {"edge_source": source, "edge_src_column": "src", "edge_dst_column": "dst"}

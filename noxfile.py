@@ -1,0 +1,130 @@
+# /// script
+# dependencies = ["nox[rattler,uv]>=2026.12.24"]
+# ///
+"""Every task of the project. Each runs in one locked environment, `.venv`, which uv maintains."""
+
+import shutil
+from pathlib import Path
+
+import nox
+
+nox.options.sessions = ["tests", "lint"]
+nox.options.default_venv_backend = "none"
+
+QUARTO = "quarto=1.9.38"
+HAS_QUARTO = shutil.which("quarto") is not None
+# conda-forge's Quarto finds Deno only once activated. Typst's own font path hides callout icons.
+ACTIVATE = (
+    'for script in "$CONDA_PREFIX"/etc/conda/activate.d/*.sh; do . "$script"; done; '
+    'unset TYPST_FONT_PATHS; exec "$@"'
+)
+ENVIRONMENT = {
+    # Otherwise uv would install the project into nox's own environment.
+    "UV_PROJECT_ENVIRONMENT": ".venv",
+    "VIRTUAL_ENV": None,
+    # Otherwise matplotlib stamps each figure with the time, and no two builds are alike.
+    "SOURCE_DATE_EPOCH": "0",
+}
+
+
+def run(session: nox.Session, *command: str) -> None:
+    session.run("uv", "run", "--locked", *command, external=True, env=ENVIRONMENT)
+
+
+@nox.session(
+    venv_backend="none" if HAS_QUARTO else "rattler",
+    python=None if HAS_QUARTO else "3.12",
+    reuse_venv=True,
+)
+def book(session: nox.Session) -> None:
+    """Render the site and the PDF into _book. `-- --to html`: the site. `-- 14`: one chapter."""
+    arguments = session.posargs
+    if arguments and arguments[0].isdigit():
+        arguments = [str(chapter(session)), "--to", "html", *arguments[1:]]
+    command = ["quarto", "render", *arguments, "--fail-if-warnings"]
+    if not HAS_QUARTO:
+        # Installing again would ask the network, even with nothing to do.
+        if not Path(session.bin, "quarto").exists():
+            session.conda_install(QUARTO)
+        command = ["bash", "-c", ACTIVATE, "-", *command]
+    run(session, *command)
+
+
+@nox.session
+def notebook(session: nox.Session) -> None:
+    """Open a chapter in JupyterLab: `-- 14`. Your copy is kept in notebooks/."""
+    name = chapter(session).with_suffix(".ipynb").name
+    copy = Path("notebooks", name)
+    if not copy.exists() and not Path("_book/chapters", name).exists():
+        session.notify("book", session.posargs[:1])
+    session.notify("jupyter", [name, *session.posargs[1:]])
+
+
+@nox.session(default=False)
+def jupyter(session: nox.Session) -> None:
+    """The second half of `notebook`: open a rendered notebook, given by its file name."""
+    name, *options = session.posargs
+    copy = Path("notebooks", name)
+    if not copy.exists():
+        copy.parent.mkdir(exist_ok=True)
+        shutil.copy(Path("_book/chapters", name), copy)
+    run(session, "--extra", "notebooks", "jupyter", "lab", str(copy), *options)
+
+
+@nox.session
+def tests(session: nox.Session) -> None:
+    """Run the tests. They need no network, model or rendered book."""
+    run(session, "pytest", "-m", "not site", *(session.posargs or ["-n", "2"]))
+
+
+@nox.session
+def site(session: nox.Session) -> None:
+    """Test the rendered book: its pages in a browser, its notebooks, the wheel and the build."""
+    run(session, "pytest", "-m", "site", *(session.posargs or ["-n", "2"]))
+
+
+@nox.session
+def lint(session: nox.Session) -> None:
+    """Check style, types and the direction of imports."""
+    run(session, "ruff", "check")
+    run(session, "ruff", "format", "--check")
+    run(session, "mypy")
+    run(session, "lint-imports")
+
+
+@nox.session
+def benchmark(session: nox.Session) -> None:
+    """Regenerate the empirical-Bayes table and compare it with the cache: `-- --strict|--update`."""
+    run(session, "jammi-cookbook", "benchmark", *session.posargs)
+
+
+@nox.session
+def docs(session: nox.Session) -> None:
+    """Run the strict benchmark, then render the book."""
+    run(session, "jammi-cookbook", "benchmark", "--strict")
+    session.notify("book", session.posargs)
+
+
+@nox.session
+def cache(session: nox.Session) -> None:
+    """Rebuild every cached artifact from raw data, or those named: `-- NAME ...`."""
+    run(session, "jammi-cookbook", "cache", *session.posargs)
+
+
+@nox.session
+def speed(session: nox.Session) -> None:
+    """Time the package beside its peers. `-- --update` records the results for the book."""
+    run(session, "python", "-m", "benchmarks", *session.posargs)
+
+
+def chapter(session: nox.Session) -> Path:
+    """The source of the chapter whose number is the session's first argument."""
+    number = session.posargs[0] if session.posargs else ""
+    for source in Path("chapters").glob("*.qmd"):
+        if source.name.startswith(f"{number:0>2}-"):
+            return source
+    session.error(f"Give a chapter's number, as in `nox -s {session.name} -- 14`.")
+
+
+if __name__ == "__main__":
+    nox.main()

@@ -1,0 +1,24 @@
+"""Quarto's post-render step: write each chapter's notebook, and refuse faulty pages."""
+
+import os
+import sys
+from pathlib import Path
+
+# Quarto runs this file as a script, which puts only its own folder on the path.
+sys.path[0] = str(Path(__file__).resolve().parents[1])
+
+from tools import ROOT, SITE, notebooks, pages, sources
+
+written = [ROOT / name for name in os.environ["QUARTO_PROJECT_OUTPUT_FILES"].splitlines()]
+faults = []
+for source in sources.pages(ROOT):
+    page = SITE / source.relative_to(ROOT).with_suffix(".html")
+    executed = source.with_suffix(".quarto_ipynb")
+    if page in written:
+        faults += [f"{page.name}: {fault}" for fault in pages.faults(page.read_text("utf-8"))]
+        if source.parent.name == "chapters":
+            notebooks.write(executed, page.with_suffix(".ipynb"), ROOT)
+    for leftover in source.parent.glob(f"{executed.name}*"):
+        leftover.unlink()
+if faults:
+    sys.exit("\n".join(faults))

@@ -1,0 +1,13 @@
+"""Quarto's pre-render step: refuse faulty sources, and provide KaTeX."""
+
+import sys
+from pathlib import Path
+
+# Quarto runs this file as a script, which puts only its own folder on the path.
+sys.path[0] = str(Path(__file__).resolve().parents[1])
+
+from tools import ROOT, katex, sources
+
+if faults := list(sources.faults(ROOT)):
+    sys.exit("\n".join(faults))
+katex.provide(ROOT / "assets" / "katex")
