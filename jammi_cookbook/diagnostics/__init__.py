@@ -1,0 +1,1 @@
+"""Tests of calibration, by cohort and period, and comparisons between models."""

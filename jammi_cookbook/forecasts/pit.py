@@ -1,0 +1,157 @@
+"""The probability integral transform (PIT): where each outcome fell in its forecast."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from jammi_cookbook.errors import InputError
+from jammi_cookbook.forecasts.blocks import map_blocks
+from jammi_cookbook.forecasts.validation import require, vector
+
+ROUNDING_STEPS = (1.0, 0.5, 0.1, 0.01)
+
+
+@dataclass(frozen=True)
+class Recording:
+    """How outcomes were written down, which limits what they say about a forecast.
+
+    Attributes
+    ----------
+    step : float
+        Outcomes are rounded to multiples of this; 0 if they are exact.
+    floored : bool
+        Whether an outcome of 0 stands for "0 or less", as with rain or counts.
+    """
+
+    step: float = 0.0
+    floored: bool = False
+
+    @classmethod
+    def of(cls, outcome: np.ndarray) -> Self:
+        """Infer the recording from the outcomes themselves."""
+
+        def multiples(values: np.ndarray, step: float) -> bool:
+            units = values / step
+            nearest = np.rint(units)
+            # Relative, so that single-precision tenths pass and tiny values are not taken for 0.
+            slack = np.minimum(1e-7 * np.abs(nearest), 1e-3)
+            return bool(np.all(np.abs(units - nearest) <= slack))
+
+        steps = (s for s in ROUNDING_STEPS if multiples(outcome[:64], s) and multiples(outcome, s))
+        return cls(next(steps, 0.0), bool(len(outcome) and outcome.min() == 0))
+
+    @property
+    def exact(self) -> bool:
+        """Whether each outcome stands for itself alone."""
+        return not (self.step or self.floored)
+
+    def bounds(self, outcome: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The least and greatest values that would have been recorded as each outcome."""
+        if self.exact:
+            return outcome, outcome
+        least = outcome - self.step / 2
+        if self.floored:
+            least[outcome == 0] = -np.inf
+        return least, outcome + self.step / 2
+
+
+@dataclass(frozen=True)
+class PitRange:
+    """The stretch of each forecast's probability that its outcome occupies.
+
+    A rounded or tied outcome has no single PIT. A value drawn evenly from its stretch is
+    uniform when the forecasts are calibrated (Czado, Gneiting and Held 2009).
+    """
+
+    lower: np.ndarray
+    upper: np.ndarray
+
+    def draw(self, seed: int | np.random.Generator = 0) -> np.ndarray:
+        """The randomised PIT."""
+        jitter = np.random.default_rng(seed).random(len(self.lower))
+        return self.lower + jitter * (self.upper - self.lower)
+
+    def share_between(self, low: float, high: float) -> np.ndarray:
+        """Each row's chance that its randomised PIT lies from ``low`` to ``high``."""
+        if self.lower is self.upper:
+            return (self.lower >= low) & (self.lower <= high)
+
+        def kernel(lower: np.ndarray, upper: np.ndarray) -> list[np.ndarray]:
+            inside = (np.minimum(upper, high) - np.maximum(lower, low)).clip(0)
+            whole = ((lower >= low) & (upper <= high)).astype(float)
+            return [np.divide(inside, upper - lower, out=whole, where=upper > lower)]
+
+        return map_blocks(kernel, self.lower, self.upper)[0]
+
+    def cdf(self, steps: int) -> np.ndarray:
+        """The randomised PIT's expected distribution function at 0, 1/steps, ..., 1."""
+        grid = np.arange(steps + 1) / steps
+
+        def total_below(ends: np.ndarray, weights: np.ndarray | None = None) -> np.ndarray:
+            cells = np.minimum((ends * steps).astype(np.intp), steps - 1) + 1
+            return np.bincount(cells, weights, steps + 1).cumsum()
+
+        if self.lower is self.upper:
+            return total_below(self.lower) / len(self.lower)
+        # Each row is a ramp that starts at its lower end, less one that starts at its upper
+        # end. The least width bounds the slopes, and with them the rounding error of the sums.
+        least_width = 1e-6
+        lower = np.minimum(self.lower, 1 - least_width)
+        upper = np.maximum(self.upper, lower + least_width)
+        slope = 1 / (upper - lower)
+        rise, fall = (
+            grid * total_below(end, slope) - total_below(end, slope * end) for end in (lower, upper)
+        )
+        return np.maximum.accumulate(((rise - fall) / len(lower)).clip(0, 1))
+
+
+def sorted_pit(pit: ArrayLike) -> np.ndarray:
+    """Validate PIT values and sort them."""
+    values = vector(pit, "pit")
+    if not len(values):
+        raise InputError("there are no PIT values")
+    ordered = np.sort(values)
+    if ordered[0] < 0 or ordered[-1] > 1:
+        require((values >= 0) & (values <= 1), "pit", values, "{} is not between 0 and 1")
+    return ordered
+
+
+def adaptive_ece(pit: ArrayLike, bins: int = 10) -> float:
+    """The engine's calibration error: how far equal-count bins of the PIT lie from uniform.
+
+    Each bin's gap is reduced by a generous allowance for noise, so 0 does not prove calibration.
+
+    Parameters
+    ----------
+    pit : array_like
+        PIT values between 0 and 1.
+    bins : int
+        Number of bins. The engine always uses 10.
+    """
+    return ece_of_sorted(sorted_pit(pit), bins)
+
+
+def ks_distance(pit: ArrayLike) -> float:
+    """The two-sided Kolmogorov-Smirnov distance of PIT values from the uniform distribution."""
+    return ks_of_sorted(sorted_pit(pit))
+
+
+def ece_of_sorted(ordered: np.ndarray, bins: int = 10) -> float:
+    n = len(ordered)
+    bins = min(bins, n)
+    cuts = np.arange(bins + 1) * n // bins
+    sizes = np.diff(cuts)
+    observed = np.add.reduceat(ordered, cuts[:-1]) / sizes
+    expected = (cuts[:-1] + cuts[1:]) / (2 * n)
+    noise = np.sqrt((observed * (1 - observed)).clip(0) / sizes)
+    return float(sizes @ (np.abs(observed - expected) - noise).clip(0) / n)
+
+
+def ks_of_sorted(ordered: np.ndarray) -> float:
+    n = len(ordered)
+    gap = np.arange(n, dtype=float)
+    gap /= n
+    gap -= ordered
+    return float(max(gap.max() + 1 / n, -gap.min()))
