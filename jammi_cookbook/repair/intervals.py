@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import ArrayLike
 
-from jammi_cookbook.repair import inputs
+from jammi_cookbook.forecasts.validation import require, vector
 from jammi_cookbook.repair.inputs import Floats
 from jammi_cookbook.repair.thresholds import Pair, thresholds, unpack
 
@@ -39,9 +39,9 @@ def split_interval(
     lower, upper : numpy.ndarray
         Infinite, with a ``ScarceDataWarning``, where the calibration rows are too few.
     """
-    centre = inputs.vector("predicted", predicted)
-    scores = np.abs(inputs.vector("outcome", outcome, centre.size) - centre)
-    new_centre = inputs.vector("new_predicted", new_predicted)
+    centre = vector(predicted, "predicted")
+    scores = np.abs(vector(outcome, "outcome", centre.size) - centre)
+    new_centre = vector(new_predicted, "new_predicted")
     unit: Floats | float = 1.0
     if spreads is not None:
         old, new = unpack("spreads", spreads)
@@ -52,9 +52,16 @@ def split_interval(
 
 
 def _spread(values: ArrayLike, size: int) -> Floats:
-    spread = inputs.vector("spreads", values, size)
-    inputs.require(spread > 0, "spreads must be positive")
+    spread = vector(values, "spreads", size)
+    require(spread > 0, "spreads", spread, "{} is not positive")
     return spread
+
+
+def _bounds(lower: ArrayLike, upper: ArrayLike) -> tuple[Floats, Floats]:
+    low = vector(lower, "lower")
+    high = vector(upper, "upper", low.size)
+    require(low <= high, "lower", low, "{} is above its upper bound")
+    return low, high
 
 
 def cqr_interval(
@@ -90,9 +97,9 @@ def cqr_interval(
     lower, upper : numpy.ndarray
         Infinite, with a ``ScarceDataWarning``, where the calibration rows are too few.
     """
-    low, high = inputs.bounds(lower, upper)
-    observed = inputs.vector("outcome", outcome, low.size)
-    new_low, new_high = inputs.bounds(new_lower, new_upper)
+    low, high = _bounds(lower, upper)
+    observed = vector(outcome, "outcome", low.size)
+    new_low, new_high = _bounds(new_lower, new_upper)
     scores = np.maximum(low - observed, observed - high)
     margin = thresholds(scores, new_low.size, level, groups, weights)
     low, high = new_low - margin, new_high + margin

@@ -1,18 +1,15 @@
 """Conformal prediction sets for classifiers."""
 
-from collections.abc import Iterator
 from typing import Literal
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from jammi_cookbook.errors import InputError
-from jammi_cookbook.repair import inputs
+from jammi_cookbook.forecasts import Probabilities
+from jammi_cookbook.forecasts.blocks import map_blocks
 from jammi_cookbook.repair.inputs import Floats, Indices, Mask
 from jammi_cookbook.repair.thresholds import Pair, thresholds
-
-# Sorting and summing a block that fits the processor's cache is about twice as fast.
-_BLOCK_CELLS = 32_768
 
 
 def prediction_sets(
@@ -57,13 +54,15 @@ def prediction_sets(
         every class and a ``ScarceDataWarning`` says so.
     """
     if score not in ("lac", "aps", "raps"):
-        raise InputError(f"The score is 'lac', 'aps' or 'raps', not {score!r}.")
+        raise InputError(f"score must be 'lac', 'aps' or 'raps', not {score!r}")
     if not (0 <= penalty < np.inf and free_ranks >= 0):
-        raise InputError("penalty and free_ranks must be finite and not negative.")
-    old = inputs.probabilities(probabilities)
+        raise InputError("penalty and free_ranks must be finite and not negative")
+    calibration = Probabilities(probabilities)
+    old, truth = calibration.values, calibration.labels(labels)
     size, classes = old.shape
-    truth = inputs.class_labels(labels, size, classes)
-    new = inputs.probabilities(new_probabilities, classes)
+    new = Probabilities(new_probabilities).values
+    if new.shape[1] != classes:
+        raise InputError(f"the calibration rows have {classes} classes, the new {new.shape[1]}")
 
     if score == "lac":
         limit = thresholds(1 - old[np.arange(size), truth], len(new), level, groups, weights)
@@ -71,30 +70,22 @@ def prediction_sets(
 
     surcharge = np.arange(1 - free_ranks, classes + 1 - free_ranks).clip(0) * float(penalty)
     surcharge *= score == "raps"
-    scores = np.empty(size)
-    for rows in _blocks(old):
-        scores[rows] = _ranked_score(old[rows], truth[rows], surcharge)
+    (scores,) = map_blocks(lambda p, y: [_ranked_score(p, y, surcharge)], old, truth)
     limit = np.broadcast_to(thresholds(scores, len(new), level, groups, weights), len(new))
-    sets = np.empty(new.shape, dtype=bool)
-    for rows in _blocks(new):
-        sets[rows] = _top_classes(new[rows], limit[rows], surcharge, fewest=int(not allow_empty))
-    return sets
+    fewest = int(not allow_empty)
+    return map_blocks(lambda p, q: [_top_classes(p, q, surcharge, fewest)], new, limit)[0]
 
 
 def likely_classes(probabilities: Floats, limit: Floats | float, allow_empty: bool) -> Mask:
     """The classes whose LAC score is within each row's ``limit``."""
-    limits = np.broadcast_to(limit, len(probabilities))
-    sets = np.empty(probabilities.shape, dtype=bool)
-    for rows in _blocks(probabilities):
-        np.less_equal(1 - probabilities[rows], limits[rows, None], out=sets[rows])
-    if not allow_empty:
-        sets[np.arange(len(sets)), probabilities.argmax(axis=1)] = True
-    return sets
 
+    def kernel(block: Floats, limits: Floats) -> list[Mask]:
+        sets = 1 - block <= limits[:, None]
+        if not allow_empty:
+            sets[np.arange(len(block)), block.argmax(axis=1)] = True
+        return [sets]
 
-def _blocks(matrix: Floats) -> Iterator[slice]:
-    step = max(1, _BLOCK_CELLS // matrix.shape[1])
-    return (slice(start, start + step) for start in range(0, len(matrix), step))
+    return map_blocks(kernel, probabilities, np.broadcast_to(limit, len(probabilities)))[0]
 
 
 def _scores_by_rank(block: Floats, surcharge: Floats) -> tuple[Floats, Floats]:

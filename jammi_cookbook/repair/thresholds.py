@@ -8,8 +8,9 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from jammi_cookbook.errors import InputError
+from jammi_cookbook.forecasts.validation import check_level, require, vector
 from jammi_cookbook.repair import inputs
-from jammi_cookbook.repair.inputs import Floats, Indices, ScarceDataWarning
+from jammi_cookbook.repair.inputs import Floats, Indices, ScarceDataWarning, rows_by_group
 
 Pair = tuple[ArrayLike, ArrayLike]
 """Values for the calibration rows, and values for the new rows."""
@@ -32,7 +33,7 @@ def rows_needed(level: float) -> int:
 
 
 def _exact(level: float) -> Fraction:
-    inputs.check_level(level)
+    check_level(level)
     share = Fraction(float(level)).limit_denominator(10**9)
     return min(max(share, Fraction(1, 10**9)), 1 - Fraction(1, 10**9))
 
@@ -46,13 +47,6 @@ def order_statistic(scores: Floats, level: float) -> float:
 def order_statistics(scores: Floats, codes: Indices, count: int, level: float) -> Floats:
     """The conformal threshold of each of ``count`` groups."""
     return np.array([order_statistic(scores[rows], level) for rows in rows_by_group(codes, count)])
-
-
-def rows_by_group(codes: Indices, count: int) -> list[Indices]:
-    """The positions of each group's rows."""
-    # numpy sorts 16-bit numbers by radix, several times faster than wider ones.
-    order = np.argsort(codes.astype(np.min_scalar_type(count)), kind="stable")
-    return np.split(order, np.bincount(codes, minlength=count).cumsum()[:-1])
 
 
 def conformal_threshold(
@@ -83,7 +77,7 @@ def conformal_threshold(
         One threshold or, with ``groups`` or ``weights``, one for each new row. Where the
         calibration rows are too few it is infinite, and a ``ScarceDataWarning`` says so.
     """
-    return thresholds(inputs.vector("scores", scores), None, level, groups, weights)
+    return thresholds(vector(scores, "scores"), None, level, groups, weights)
 
 
 def thresholds(
@@ -131,13 +125,13 @@ def unpack(name: str, pair: Pair | None) -> tuple[Any, Any]:
     if pair is None:
         return None, None
     if len(pair) != 2 or np.ndim(pair[0]) == 0:
-        raise InputError(f"{name} must be a pair: (for the calibration rows, for the new rows).")
+        raise InputError(f"{name} must be a pair: (for the calibration rows, for the new rows)")
     return pair[0], pair[1]
 
 
 def _weights(values: ArrayLike, size: int) -> Floats:
-    weights = inputs.vector("weights", values, size)
-    inputs.require(weights >= 0, "weights must not be negative")
+    weights = vector(values, "weights", size)
+    require(weights >= 0, "weights", weights, "{} is negative")
     return weights
 
 

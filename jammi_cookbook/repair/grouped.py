@@ -1,0 +1,171 @@
+"""Intervals corrected by group, for rows whose order does not matter."""
+
+import warnings
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from jammi_cookbook.errors import InputError
+from jammi_cookbook.forecasts import Intervals
+from jammi_cookbook.forecasts.validation import check_level, vector
+from jammi_cookbook.repair import inputs, shape, splits
+from jammi_cookbook.repair.inputs import Floats, Indices, Mask, ScarceDataWarning
+from jammi_cookbook.repair.thresholds import rows_needed
+
+# A group takes its own quantiles once this many of its rows would fall outside the interval.
+_OWN_MISSES = 20
+# The variance of the log of a mean of n absolute normal errors is about this over n.
+_LOG_SCALE_NOISE = np.pi / 2 - 1
+
+
+@dataclass(frozen=True)
+class IntervalRepair:
+    """A shift and a half-width for each group, in units of each row's stated spread.
+
+    Small groups borrow from the others, so they get useful intervals where conformal prediction
+    by group gives unbounded or erratic ones. The price is that a small group's coverage is right
+    on average over such groups, and not guaranteed for each.
+
+    Attributes
+    ----------
+    level : float
+        The coverage of the corrected intervals.
+    groups : list
+        The labels seen.
+    shifts, reaches : list of float
+        One for each of ``groups``, and a last for any other group.
+    """
+
+    level: float
+    groups: list
+    shifts: list[float]
+    reaches: list[float]
+
+    def __post_init__(self) -> None:
+        check_level(self.level)
+        vector(self.shifts, "shifts", len(self.groups) + 1)
+        if vector(self.reaches, "reaches", len(self.groups) + 1).min() <= 0:
+            raise InputError("reaches must be positive")
+
+    @classmethod
+    def fit(
+        cls,
+        stated: Intervals,
+        outcome: ArrayLike,
+        *,
+        groups: ArrayLike | None = None,
+        level: float | None = None,
+    ) -> Self:
+        """Learn the correction that brings intervals to ``level``, by default their stated one.
+
+        With too few rows it only widens intervals to hold every error seen, and warns.
+        """
+        level = stated.level if level is None else check_level(level)
+        errors = shape.Units.of(stated).errors(vector(outcome, "outcome", len(stated)))
+        codes, labels = inputs.encode(groups, len(stated))
+        if errors.size < rows_needed(level):
+            message = f"{errors.size} rows are too few for a level of {level:g}: only widening."
+            warnings.warn(message, ScarceDataWarning, stacklevel=2)
+        shifts, reaches = _fit(errors, codes, len(labels), level)
+        return cls(level, labels, shifts.tolist(), reaches.tolist())
+
+    def apply(self, stated: Intervals, *, groups: ArrayLike | None = None) -> Intervals:
+        """Correct new intervals. A group never seen gets the correction for all, and a warning."""
+        codes = inputs.recode(groups, len(stated), self.groups)
+        if unseen := np.count_nonzero(codes < 0):
+            message = f"{unseen:,} rows are of groups never seen, and get the correction for all."
+            warnings.warn(message, ScarceDataWarning, stacklevel=2)
+        shift, reach = np.take(self.shifts, codes), np.take(self.reaches, codes)
+        return shape.Units.of(stated).intervals(shift, reach, self.level)
+
+
+def cross_fit_intervals(
+    stated: Intervals, outcome: ArrayLike, groups: ArrayLike | None, level: float
+) -> Intervals:
+    """Correct every row, NaN outcomes included, by a repair that has not seen its outcome."""
+    observed, known = inputs.outcomes_so_far(outcome, len(stated))
+    codes, labels = inputs.encode(groups, len(stated))
+    units = shape.Units.of(stated)
+    errors = units.errors(observed)
+    shift, reach = np.empty((2, len(stated)))
+    for learn, rows in splits.held_out(known):
+        shifts, reaches = _fit(errors[learn], codes[learn], len(labels), level)
+        shift[rows], reach[rows] = shifts[codes[rows]], reaches[codes[rows]]
+    return units.intervals(shift, reach, level)
+
+
+def _fit(errors: Floats, codes: Indices, count: int, level: float) -> tuple[Floats, Floats]:
+    """The shift and reach of each group, and last those for a group without rows."""
+    if errors.size < rows_needed(level):
+        widest = np.abs(errors).max(initial=shape.normal_reach(level))
+        return np.zeros(count + 1), np.full(count + 1, widest)
+    middle = float(np.median(errors))
+    # A shift that is within noise of zero is left out: the stated centre is the better guess.
+    typical = np.median(np.abs(errors - middle)) / shape.normal_reach(0.5)
+    middle *= _clear_share(middle, np.pi / 2 * typical**2 / errors.size)
+    errors = errors - middle
+    offset, reach = shape.offset_and_reach(errors, level)
+    shifts, reaches = np.full(count + 1, offset), np.full(count + 1, reach)
+    sizes = np.bincount(codes, minlength=count + 1)
+    if np.count_nonzero(sizes) > 1:
+        shift, scale, noise = _group_effects(errors, codes, sizes)
+        offset, reach = shape.offset_and_reach(noise, level)
+        seen: Mask = sizes > 0
+        shifts[seen], reaches[seen] = (shift + scale * offset)[seen], scale[seen] * reach
+        large = np.flatnonzero(sizes >= max(_OWN_MISSES / (1 - level), 200))
+        members = inputs.rows_by_group(codes, count) if large.size else []
+        for group in large:
+            offset, reaches[group] = shape.offset_and_reach(
+                errors[members[group]] - shift[group], level
+            )
+            shifts[group] = shift[group] + offset
+    return middle + shifts, reaches
+
+
+def _group_effects(errors: Floats, codes: Indices, sizes: Indices) -> tuple[Floats, Floats, Floats]:
+    """Each group's shift and scale, and each row's noise with that row left out of both."""
+
+    def total(values: Floats) -> Floats:
+        return np.bincount(codes, values, sizes.size)
+
+    rows, others = np.maximum(sizes, 1), np.maximum(sizes - 1, 1)[codes]
+    terms, weights = shape.log_sizes(errors)
+    overall = terms.sum() / max(weights.sum(), 1)
+    typical = np.exp((total(terms) + overall) / (total(weights) + 1))
+    clipped = errors.clip(-shape.CLIP * typical[codes], shape.CLIP * typical[codes])
+
+    sums = total(clipped)
+    means = sums / rows
+    squares = total((clipped - means[codes]) ** 2)
+    variance = (squares + 2 * np.exp(2 * overall)) / (rows + 1)
+    shrink = _Shrinkage(means[sizes > 0], (variance / rows)[sizes > 0])
+    shift = shrink(means, variance / rows)
+    centre = shrink((sums[codes] - clipped) / others, variance[codes] / others)
+
+    distances = np.abs(clipped - centre) + shape.LEAST_SCALE
+    sums, unit = total(distances), distances.mean()
+    # One imagined row of average size keeps a few lucky hits from closing a group's intervals.
+    prior = np.minimum(unit, shape.CLIP * typical)
+    logs = np.log((sums + prior) / (sizes + 1) / unit)
+    shrink = _Shrinkage(logs[sizes > 0], _LOG_SCALE_NOISE / rows[sizes > 0])
+    left_out = np.log(((sums + prior)[codes] - distances) / sizes[codes] / unit)
+    noise = (errors - centre) / np.exp(shrink(left_out, _LOG_SCALE_NOISE / others))
+    return shift, np.exp(shrink(logs, _LOG_SCALE_NOISE / rows)), noise
+
+
+class _Shrinkage:
+    """Pulls noisy group effects towards zero, unless groups differ or this one clearly does."""
+
+    def __init__(self, effects: Floats, noise: Floats) -> None:
+        self.between = max(0.0, float(np.average(effects**2 - noise, weights=1 / noise)))
+
+    def __call__(self, effects: Floats, noise: Floats) -> Floats:
+        usual = self.between / (self.between + noise)
+        return effects * np.maximum(usual, _clear_share(effects, noise))
+
+
+def _clear_share(effect: Floats | float, noise: Floats | float) -> Floats:
+    """0 for an effect within two standard errors of zero, and near 1 for one far beyond."""
+    return 1 - (4 * noise / np.maximum(np.square(effect), 4 * noise + 1e-300)) ** 2

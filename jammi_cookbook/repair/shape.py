@@ -1,0 +1,84 @@
+"""Errors in units of the stated spread, and intervals rebuilt from corrected ones.
+
+Every numeric form states an interval. Reading it as a Gaussian's gives a centre and a spread,
+which only set the units: the corrected interval's ends come from the errors themselves.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.special import ndtri
+
+from jammi_cookbook.forecasts import Intervals
+from jammi_cookbook.forecasts.validation import require
+from jammi_cookbook.repair.inputs import Floats
+from jammi_cookbook.repair.thresholds import order_statistic
+
+MEAN_ABSOLUTE_NORMAL = np.sqrt(2 / np.pi)
+
+# Keeps an interval from closing after a run of exact forecasts.
+LEAST_SCALE = 1e-6
+
+# Errors are clipped at this many typical errors before they are averaged, so that one mistyped
+# outcome cannot widen the intervals of other rows.
+CLIP = 6.0
+
+
+def normal_reach(level: float) -> float:
+    """Half the width of a standard normal's central interval."""
+    return float(ndtri((1 + level) / 2))
+
+
+@dataclass(frozen=True)
+class Units:
+    """The centre and spread that each stated interval implies."""
+
+    centre: Floats
+    spread: Floats
+
+    @classmethod
+    def of(cls, stated: Intervals) -> "Units":
+        width = stated.width
+        require(np.isfinite(width), "width", width, "an unbounded interval cannot be rescaled")
+        spread = width / (2 * normal_reach(stated.level))
+        certain = spread == 0
+        if certain.any():
+            spread[certain] = 1.0 if certain.all() else spread[~certain].min()
+        return cls(stated.lower + width / 2, spread)
+
+    def errors(self, outcome: Floats) -> Floats:
+        # The bound is far beyond any real error, and leaves room to square it.
+        return ((outcome - self.centre) / self.spread).clip(-1e100, 1e100)
+
+    def intervals(self, shift: Floats, reach: Floats, level: float) -> Intervals:
+        middle = self.centre + self.spread * shift
+        half = np.maximum(self.spread * reach, np.spacing(np.abs(middle)))
+        return Intervals(middle - half, middle + half, level)
+
+
+def log_sizes(errors: Floats) -> tuple[Floats, Floats]:
+    """Terms and weights whose ratio of sums is the log of a typical error, whatever the outliers.
+
+    For normal errors that is the log of their standard deviation. Exact hits carry no weight,
+    or a dry spell in a rain series would make every wet day an outlier.
+    """
+    weights = (errors != 0).astype(float)
+    mean_log_normal = -(np.euler_gamma + np.log(2)) / 2
+    return weights * (np.log(np.maximum(np.abs(errors), 1e-3)) - mean_log_normal), weights
+
+
+def offset_and_reach(errors: Floats, level: float) -> tuple[float, float]:
+    """The middle and half-width of an interval that holds ``level`` of errors like these.
+
+    The middle moves towards the longer tail only as far as the number of errors supports, and
+    the half-width is the conformal threshold around it: infinite if they are too few.
+    """
+    one_side = (1 + level) / 2
+    high, low = order_statistic(errors, one_side), -order_statistic(-errors, one_side)
+    offset = 0.0
+    if -np.inf < low < high:
+        offset = (high + low) / 2
+        # About ten times the offset's variance for independent normal errors.
+        noise = (high - low) ** 2 * 0.5 / (errors.size * (1 - level))
+        offset *= offset**2 / (offset**2 + noise)
+    return offset, max(order_statistic(np.abs(errors - offset), level), LEAST_SCALE)
