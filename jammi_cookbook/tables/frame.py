@@ -1,0 +1,119 @@
+"""A user's table, whose columns are read only when they are needed."""
+
+import re
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+import pyarrow as pa
+
+from jammi_cookbook.errors import InputError
+
+
+def key(name: str) -> str:
+    """A name as it is matched: without case, spaces, hyphens or underscores."""
+    return re.sub(r"[\s_\-\u200b\ufeff]+", "", name).casefold()
+
+
+def listed(names: Iterable[str], most: int = 12) -> str:
+    """Quoted names for a message."""
+    quoted = [repr(name[:60]) for name in names]
+    more = f" and {len(quoted) - most:,} more" if len(quoted) > most else ""
+    return ", ".join(quoted[:most]) + more
+
+
+def is_text(kind: pa.DataType) -> bool:
+    """Whether a column of this type holds strings, perhaps as categories."""
+    kind = kind.value_type if pa.types.is_dictionary(kind) else kind
+    return kind in (pa.string(), pa.large_string(), pa.string_view())
+
+
+def plain(column: pa.ChunkedArray) -> pa.ChunkedArray:
+    """The column without the encodings that Arrow's functions do not all accept."""
+    if is_text(column.type):
+        if pa.types.is_dictionary(column.type):
+            column = column.cast(pa.dictionary(pa.int32(), pa.large_string()))
+        return column if column.type == pa.string() else column.cast(pa.large_string())
+    return column.cast(column.type.value_type) if pa.types.is_dictionary(column.type) else column
+
+
+@dataclass(frozen=True)
+class Frame:
+    """Named columns of equal length.
+
+    Attributes
+    ----------
+    names : sequence of str
+        The headers as they were written.
+    size : int
+        The number of rows.
+    read : callable
+        Gives the column at a position.
+    rows : ndarray, optional
+        Each row's position in the source, if some have been left out.
+    first_line : int, optional
+        The line of the file, or row of the sheet, that holds the source's first row.
+    """
+
+    names: Sequence[str]
+    size: int
+    read: Callable[[int], pa.ChunkedArray]
+    rows: np.ndarray | None = None
+    first_line: int | None = None
+
+    @cached_property
+    def _positions(self) -> dict[str, list[int]]:
+        positions: dict[str, list[int]] = {}
+        for position, name in enumerate(self.names):
+            positions.setdefault(key(name), []).append(position)
+        return positions
+
+    @classmethod
+    def of(cls, table: pa.Table, first_line: int | None = None) -> Self:
+        return cls(table.column_names, table.num_rows, table.column, first_line=first_line)
+
+    def find(self, *candidates: str) -> str | None:
+        """The header that matches the first of these names to be present."""
+        for candidate in candidates:
+            matches = [self.names[i] for i in self._positions.get(key(candidate), [])]
+            if len(matches) > 1 and (matches.count(candidate) != 1):
+                raise InputError(f"More than one column is named {candidate!r}: {listed(matches)}.")
+            if matches:
+                return candidate if candidate in matches else matches[0]
+        return None
+
+    def named(self, name: object) -> str:
+        """The header that a caller meant."""
+        if not isinstance(name, str):
+            raise InputError(f"With a table, columns are given by name, not as {type(name)}.")
+        if (header := self.find(name)) is None:
+            raise InputError(f"There is no column {name!r}. The table has {listed(self.names)}.")
+        return header
+
+    def column(self, name: str) -> pa.ChunkedArray:
+        """The column under this exact header."""
+        return self.at(next(i for i in self._positions[key(name)] if self.names[i] == name))
+
+    def at(self, position: int) -> pa.ChunkedArray:
+        """The column at this position."""
+        column = self.read(position)
+        return column if self.rows is None else plain(column).take(self.rows)
+
+    def keep(self, mask: np.ndarray) -> Self:
+        """Only the rows under the mask. Messages still give their original places."""
+        if mask.all():
+            return self
+        rows = np.flatnonzero(mask) if self.rows is None else self.rows[mask]
+        return replace(self, size=len(rows), rows=rows)
+
+    def place(self, row: int) -> str:
+        """Where a row is, counting from 1 below the header."""
+        original = int(row if self.rows is None else self.rows[row])
+        line = "" if self.first_line is None else f" (line {self.first_line + original})"
+        return f"row {original + 1}{line}"
+
+    def error(self, name: str, row: int, problem: str) -> InputError:
+        """The error for one cell."""
+        return InputError(f"Column {name!r}, {self.place(row)}: {problem}.")

@@ -1,0 +1,186 @@
+"""From whatever a user has to validated forecasts."""
+
+import os
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from jammi_cookbook.errors import InputError
+from jammi_cookbook.forecasts import Forecast
+from jammi_cookbook.tables.arrays import arrays_as_table
+from jammi_cookbook.tables.frame import Frame, is_text, listed
+from jammi_cookbook.tables.identity import HORIZONS, TARGETS, refuse_repeated_ids
+from jammi_cookbook.tables.labels import Groups, cross, label_text, read_groups
+from jammi_cookbook.tables.layouts import recognise, role
+from jammi_cookbook.tables.long import read_long
+from jammi_cookbook.tables.options import Options, as_list
+from jammi_cookbook.tables.records import Records, read_wide
+from jammi_cookbook.tables.sources import open_frame
+from jammi_cookbook.tables.times import Time, find_time, read_time
+
+
+@dataclass(frozen=True)
+class ForecastTable:
+    """A user's table, understood. Arrays have one entry per forecast unless they say otherwise.
+
+    Attributes
+    ----------
+    forecast : Forecast
+        Every forecast, including those that still await an outcome.
+    outcome : ndarray
+        NaN where it is not known. For class probabilities, the position of the class.
+    by : dict of Groups
+        The cohorts of each column in ``by``.
+    model : Groups or None
+        The models, if the table holds more than one.
+    time : Time or None
+    columns : dict
+        The headers that were read as ``forecast`` (a list) and ``outcome``.
+    descriptive : list of str
+        The headers that hold neither forecasts nor outcomes.
+    notes : list of str
+        What was assumed while reading, for the user to see.
+    source : str or None
+        The file's name.
+    """
+
+    forecast: Forecast
+    outcome: np.ndarray
+    by: dict[str, Groups]
+    model: Groups | None
+    time: Time | None
+    columns: dict[str, Any]
+    descriptive: list[str]
+    notes: list[str]
+    source: str | None
+    frame: Frame
+    records: Records
+
+    @property
+    def observed(self) -> np.ndarray:
+        """Whether each forecast has its outcome."""
+        return ~np.isnan(self.outcome)
+
+    @property
+    def forecast_of_row(self) -> np.ndarray:
+        """For each input row, the position of its forecast, or −1 if it holds none."""
+        if self.records.forecast_of_row is not None:
+            return self.records.forecast_of_row
+        positions = np.full(self.frame.size, -1)
+        positions[self.records.rows] = np.arange(len(self.forecast))
+        return positions
+
+    @property
+    def left_out(self) -> dict[str, int]:
+        """How many forecasts have no outcome, and how many rows have no forecast."""
+        if self.records.forecast_of_row is None:
+            empty = self.frame.size - len(self.forecast)
+        else:
+            empty = int((self.records.forecast_of_row < 0).sum())
+        return {"no_outcome": int((~self.observed).sum()), "no_forecast": empty}
+
+    def groups(self) -> Groups:
+        """The combinations of model and ``by`` columns that occur: one group if there are none."""
+        return cross([*filter(None, [self.model]), *self.by.values()], len(self.forecast))
+
+    def table(self) -> pa.Table:
+        """The input rows, in order, under their own headers.
+
+        Forecasts and outcomes that were text have become numbers. All else is as it was written.
+        """
+        columns = [self.frame.at(position) for position in range(len(self.frame.names))]
+        for position, name in enumerate(self.frame.names):
+            if name in self.records.numbers and is_text(columns[position].type):
+                columns[position] = pa.array(self.records.numbers[name], from_pandas=True)
+        return pa.table(columns, names=list(self.frame.names))
+
+
+def load(data: Any = None, *, need_outcome: bool = True, **given: Any) -> ForecastTable:
+    """Read and validate forecasts.
+
+    Parameters
+    ----------
+    data : path, data frame, dict of columns, or None
+        With None, the options hold arrays in place of column names.
+    need_outcome : bool
+        Whether a table without an outcome column is refused.
+    **given
+        The fields of `Options`.
+    """
+    if data is None:
+        data, given = arrays_as_table(given)
+    options = Options.of(given)
+    frame = _selected(open_frame(data, options), options.where or {})
+    layout, layouts = recognise(frame, options)
+    outcome = role(frame, options, "outcome")
+    if outcome is None and need_outcome:
+        raise InputError(
+            f"There is no column 'outcome' or 'observed' among {listed(frame.names)}. "
+            "Name the column of outcomes with --outcome."
+        )
+    if not frame.size:
+        raise InputError("The table has no rows.")
+    taken = {outcome, *(name for each in layouts for name in each.columns)}
+    descriptive = [name for name in dict.fromkeys(frame.names) if name not in taken]
+    if layout.index is None:
+        records = read_wide(frame, layout, outcome, options)
+    else:
+        records = read_long(frame, layout, outcome, descriptive, options)
+    if not len(records.forecast):
+        raise InputError(f"No row holds a forecast in {listed(layout.values)}.")
+    notes = list(records.notes)
+
+    model_name = role(frame, options, "model")
+    model = read_groups(frame, model_name, "models").take(records.rows) if model_name else None
+    if model and len(model.labels) == 1:
+        model = None
+    names = [frame.named(name) for name in as_list(options.by)]
+    if options.by is None and layout.index:
+        names = [*filter(None, [frame.find(*TARGETS), frame.find(*HORIZONS)])]
+    by = {
+        n: read_groups(frame, n).take(records.rows) for n in names if not model or n != model_name
+    }
+    if options.by is None and (by := {n: g for n, g in by.items() if len(g.labels) > 1}):
+        notes.append(f"Cohorts are taken from {listed(by)}. Choose others with --by.")
+
+    time = None
+    if options.time not in (None, True, False):
+        time = read_time(frame, frame.named(options.time), records.rows, options)
+    elif options.time is not False and (name := find_time(frame, descriptive)):
+        time = read_time(frame, name, records.rows, options)
+        notes.append(f"Column {name!r} is used as the time. Choose another with --time.")
+    if layout.index is None:
+        refuse_repeated_ids(frame, records.rows, descriptive, model, options)
+
+    columns = {"forecast": layout.columns, "outcome": outcome}
+    source = Path(data).name if isinstance(data, str | os.PathLike) else None
+    return ForecastTable(
+        records.forecast,
+        records.outcome,
+        by,
+        model,
+        time,
+        columns,
+        descriptive,
+        notes,
+        source,
+        frame,
+        records,
+    )
+
+
+def _selected(frame: Frame, where: Mapping[str, Any]) -> Frame:
+    for column, wanted in where.items():
+        groups = read_groups(frame, name := frame.named(column))
+        texts = [label[name] for label in groups.labels]
+        values = [
+            label_text(v) for v in (wanted if isinstance(wanted, list | tuple | set) else [wanted])
+        ]
+        if unknown := [value for value in values if value not in texts]:
+            raise InputError(f"Column {name!r} never holds {unknown[0]!r}, only {listed(texts)}.")
+        frame = frame.keep(np.isin(texts, values)[groups.codes])
+    return frame

@@ -1,0 +1,131 @@
+"""Columns of numbers, including numbers written the way spreadsheets show them."""
+
+import re
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from jammi_cookbook.errors import InputError
+from jammi_cookbook.tables.frame import Frame, is_text, plain
+
+MISSING = ["", "na", "n/a", "#n/a", "<na>", "nan", "nat", "null", "none", "\\n", "-", "–", "—", "."]
+
+# A number that is valid with the decimal mark D and the thousands mark T.
+_NUMBER = r"^[+-]?((\d+|[1-9]\d{{0,2}}({T}\d{{2,3}})*{T}\d{{3}})({D}\d*)?|{D}\d+)(e[+-]?\d+)?%?$"
+_PATTERNS = {".": _NUMBER.format(D=r"\.", T=","), ",": _NUMBER.format(D=",", T=r"\.")}
+
+
+def blank_to_null(text: pa.ChunkedArray | pa.Array) -> pa.ChunkedArray | pa.Array:
+    """Trim text, and make each usual spelling of "no value" a null."""
+    text = pc.utf8_trim_whitespace(text)
+    return pc.if_else(pc.is_in(pc.utf8_lower(text), pa.array(MISSING, text.type)), None, text)
+
+
+def is_list(kind: pa.DataType) -> bool:
+    """Whether each cell of this type holds a list."""
+    return isinstance(kind, pa.ListType | pa.LargeListType | pa.FixedSizeListType)
+
+
+def read_numbers(frame: Frame, names: list[str], decimal: str | None) -> dict[str, np.ndarray]:
+    """Each named column as doubles, with NaN where there is no value.
+
+    One decimal mark serves all the columns, so that 0,25 in one settles what 1.250 means in
+    another. Where nothing settles it, the point is the mark, but 1,250 is refused.
+    """
+    numbers: dict[str, np.ndarray] = {}
+    texts: dict[str, pa.ChunkedArray] = {}
+    for name in names:
+        column = plain(frame.column(name))
+        if is_text(column.type):
+            texts[name] = column
+            continue
+        try:
+            if pa.types.is_temporal(column.type):
+                raise pa.ArrowTypeError
+            numbers[name] = _doubles(column)
+        except pa.ArrowException:
+            raise InputError(f"Column {name!r} holds {column.type}, not numbers.") from None
+    if decimal != ",":
+        for prepare in (lambda text: text, blank_to_null):
+            try:
+                return numbers | {name: _doubles(prepare(text)) for name, text in texts.items()}
+            except pa.ArrowInvalid:
+                continue
+    texts = {name: _undecorated(text) for name, text in texts.items()}
+    mark = decimal or _decimal_mark(frame, texts)
+    return numbers | {name: _parse(frame, name, text, mark) for name, text in texts.items()}
+
+
+def read_lists(frame: Frame, name: str) -> tuple[np.ndarray, np.ndarray]:
+    """A column of lists, or of text such as ``[1.5, 2]``: its numbers end to end, and its sizes."""
+    column = plain(frame.column(name))
+    if is_text(column.type):
+        inner = blank_to_null(pc.utf8_trim(column, "[](){} \t"))
+        # Commas beside semicolons are decimal commas.
+        listed_with_semicolons = pc.match_substring(inner, ";")
+        if pc.any(listed_with_semicolons).as_py():
+            inner = pc.replace_substring(inner, ",", ".")
+        for separator in ",;|":
+            inner = pc.replace_substring(inner, separator, " ")
+        column = pc.ascii_split_whitespace(pc.ascii_trim_whitespace(inner))
+    elif not is_list(column.type):
+        raise InputError(f"Column {name!r} holds {column.type}, not a list of numbers in each row.")
+    sizes = pc.list_value_length(column).fill_null(0).to_numpy().astype(np.intp)
+    cells = pc.list_flatten(column)
+    try:
+        return _doubles(cells), sizes
+    except pa.ArrowException:
+        if not is_text(cells.type):
+            raise InputError(f"Column {name!r} holds lists of {cells.type}, not numbers.") from None
+    first = _first_mismatch(cells, r"^[+-]?(\d+\.?\d*|\.\d+)(e[+-]?\d+)?$")
+    row = int(np.searchsorted(sizes.cumsum(), first, side="right"))
+    raise frame.error(name, row, f"{cells[first].as_py()[:40]!r} is not a number")
+
+
+def _doubles(column: pa.ChunkedArray) -> np.ndarray:
+    return column.cast(pa.float64(), safe=False).to_numpy()
+
+
+def _undecorated(text: pa.ChunkedArray) -> pa.ChunkedArray:
+    """Without currency signs, typographic minus signs, accountants' brackets or digit spacing."""
+    text = pc.replace_substring_regex(blank_to_null(text), r"^[−–]", "-")
+    text = pc.replace_substring_regex(text, r"[\s\pZ]*[$€£¥][\s\pZ]*|^'", "")
+    text = pc.replace_substring_regex(text, r"^\((.*)\)$", r"-\1")
+    return pc.replace_substring_regex(text, r"[\s\pZ'’](\d{3}|%)", r"\1")
+
+
+def _first_mismatch(text: pa.ChunkedArray, pattern: str) -> int:
+    """The first row with a value that does not match, or −1."""
+    return pc.index(pc.match_substring_regex(text, pattern, ignore_case=True), False).as_py()
+
+
+def _decimal_mark(frame: Frame, texts: dict[str, pa.ChunkedArray]) -> str:
+    votes = dict.fromkeys(_PATTERNS, 0)
+    for text in texts.values():
+        for mark, pattern in _PATTERNS.items():
+            votes[mark] += (
+                pc.sum(pc.match_substring_regex(text, pattern, ignore_case=True)).as_py() or 0
+            )
+    if votes["."] != votes[","]:
+        return max(votes, key=votes.__getitem__)
+    for name, text in texts.items():
+        row = pc.index(pc.match_substring_regex(text, r"^[+-]?\d+,\d{3}$"), True).as_py()
+        if row >= 0:
+            problem = f"the comma in {text[row].as_py()!r} could mark decimals or thousands"
+            raise frame.error(
+                name, row, f"{problem}. Say which with --decimal ',' or --decimal '.'"
+            )
+    return "."
+
+
+def _parse(frame: Frame, name: str, text: pa.ChunkedArray, mark: str) -> np.ndarray:
+    row = _first_mismatch(text, rf"{_PATTERNS[mark]}|^[+-]?inf(inity)?$")
+    if row >= 0:
+        written = frame.column(name)[row].as_py()[:40]
+        other_mark = any(re.match(pattern, text[row].as_py()) for pattern in _PATTERNS.values())
+        reason = f" with {mark!r} as the decimal mark, as in the other rows" if other_mark else ""
+        raise frame.error(name, row, f"{written!r} is not a number{reason}")
+    percent = pc.ends_with(text, "%").fill_null(False).to_numpy()
+    text = pc.replace_substring(pc.utf8_rtrim(text, "%"), "," if mark == "." else ".", "")
+    return _doubles(pc.replace_substring(text, ",", ".")) / np.where(percent, 100, 1)
