@@ -8,6 +8,7 @@ from importlib import import_module
 from jammi_cookbook.errors import CheckFailed, CookbookError
 
 COMMANDS = [
+    "recalibrate",
     "check",
     "cache",
 ]

@@ -117,13 +117,18 @@ class QuantileMap:
         same = len(self.levels) == len(forecast.levels)
         if not (same and np.allclose(self.levels, forecast.levels, 0, LEVEL_TOLERANCE)):
             raise InputError(f"this repair is for the quantile levels {self.levels}")
-        knots = ndtri(forecast.levels)
-        segment = np.searchsorted(knots, self.places)
-        anchor = (segment - 1).clip(0)
-        slopes = _slopes(forecast.values, knots)[:, segment]
-        moved = forecast.values[:, anchor] + slopes * (self.places - knots[anchor])
-        # Rounding can leave the end of one segment a hair above the start of the next.
-        return Quantiles(forecast.levels, np.maximum.accumulate(moved, axis=1))
+        return Quantiles(forecast.levels, quantiles_at(forecast, self.places))
+
+
+def quantiles_at(forecast: Quantiles, places: ArrayLike) -> Floats:
+    """Each forecast's values at these ascending normal scores, by linear interpolation."""
+    knots = ndtri(forecast.levels)
+    segment = np.searchsorted(knots, places)
+    anchor = (segment - 1).clip(0)
+    slopes = _slopes(forecast.values, knots)[:, segment]
+    values = forecast.values[:, anchor] + slopes * (np.asarray(places) - knots[anchor])
+    # Rounding can leave the end of one segment a hair above the start of the next.
+    return np.maximum.accumulate(values, axis=1)
 
 
 def _places(values: Floats, levels: Floats, outcome: Floats) -> Floats:

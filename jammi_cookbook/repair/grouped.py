@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 from jammi_cookbook.errors import InputError
 from jammi_cookbook.forecasts import Intervals
 from jammi_cookbook.forecasts.validation import check_level, vector
-from jammi_cookbook.repair import inputs, shape, splits
+from jammi_cookbook.repair import evidence, inputs, shape, splits
 from jammi_cookbook.repair.inputs import Floats, Indices, Mask, ScarceDataWarning
 from jammi_cookbook.repair.thresholds import rows_needed
 
@@ -35,7 +35,8 @@ class IntervalRepair:
     groups : list
         The labels seen.
     shifts, reaches : list of float
-        One for each of ``groups``, and a last for any other group.
+        One for each of ``groups``, and a last for any other group. A reach of 0 stands for
+        leaving that group's intervals as they are.
     """
 
     level: float
@@ -46,8 +47,8 @@ class IntervalRepair:
     def __post_init__(self) -> None:
         check_level(self.level)
         vector(self.shifts, "shifts", len(self.groups) + 1)
-        if vector(self.reaches, "reaches", len(self.groups) + 1).min() <= 0:
-            raise InputError("reaches must be positive")
+        if vector(self.reaches, "reaches", len(self.groups) + 1).min() < 0:
+            raise InputError("reaches must not be negative")
 
     @classmethod
     def fit(
@@ -63,12 +64,13 @@ class IntervalRepair:
         With too few rows it only widens intervals to hold every error seen, and warns.
         """
         level = stated.level if level is None else check_level(level)
-        errors = shape.Units.of(stated).errors(vector(outcome, "outcome", len(stated)))
+        units = shape.Units.of(stated)
+        errors = units.errors(vector(outcome, "outcome", len(stated)))
         codes, labels = inputs.encode(groups, len(stated))
         if errors.size < rows_needed(level):
             message = f"{errors.size} rows are too few for a level of {level:g}: only widening."
             warnings.warn(message, ScarceDataWarning, stacklevel=2)
-        shifts, reaches = _fit(errors, codes, len(labels), level)
+        shifts, reaches = _fit(errors, units.stated_reach(level), codes, len(labels), level)
         return cls(level, labels, shifts.tolist(), reaches.tolist())
 
     def apply(self, stated: Intervals, *, groups: ArrayLike | None = None) -> Intervals:
@@ -78,7 +80,7 @@ class IntervalRepair:
             message = f"{unseen:,} rows are of groups never seen, and get the correction for all."
             warnings.warn(message, ScarceDataWarning, stacklevel=2)
         shift, reach = np.take(self.shifts, codes), np.take(self.reaches, codes)
-        return shape.Units.of(stated).intervals(shift, reach, self.level)
+        return shape.Units.of(stated).intervals(shift, reach, np.sign(reach), self.level)
 
 
 def cross_fit_intervals(
@@ -88,23 +90,41 @@ def cross_fit_intervals(
     observed, known = inputs.outcomes_so_far(outcome, len(stated))
     codes, labels = inputs.encode(groups, len(stated))
     units = shape.Units.of(stated)
-    errors = units.errors(observed)
+    errors, stated_reach = units.errors(observed), units.stated_reach(level)
     shift, reach = np.empty((2, len(stated)))
     for learn, rows in splits.held_out(known):
-        shifts, reaches = _fit(errors[learn], codes[learn], len(labels), level)
+        shifts, reaches = _fit(errors[learn], stated_reach[learn], codes[learn], len(labels), level)
         shift[rows], reach[rows] = shifts[codes[rows]], reaches[codes[rows]]
-    return units.intervals(shift, reach, level)
+    return units.intervals(shift, reach, np.sign(reach), level)
 
 
-def _fit(errors: Floats, codes: Indices, count: int, level: float) -> tuple[Floats, Floats]:
+def _fit(
+    errors: Floats, stated_reach: Floats, codes: Indices, count: int, level: float
+) -> tuple[Floats, Floats]:
     """The shift and reach of each group, and last those for a group without rows."""
     if errors.size < rows_needed(level):
         widest = np.abs(errors).max(initial=shape.normal_reach(level))
         return np.zeros(count + 1), np.full(count + 1, widest)
+    shifts, reaches = _corrections(errors, codes, count, level)
+    terms = evidence.against_stated(errors, stated_reach, shifts[codes], reaches[codes], level)
+    # Intervals that cover enough are kept unless a correction scores clearly better. In a single
+    # group, it takes clear evidence of either kind to overrule that.
+    (misses, _), (excess, variance) = terms
+    if misses.sum() <= 0 and not evidence.strength(excess.sum() / np.sqrt(variance.sum())):
+        found = [
+            np.bincount(codes, values, count + 1)
+            / np.sqrt(np.bincount(codes, spread, count + 1) + 1e-300)
+            for values, spread in terms
+        ]
+        reaches[evidence.strength(np.max(found, axis=0)) < 0.5] = 0
+    return shifts, reaches
+
+
+def _corrections(errors: Floats, codes: Indices, count: int, level: float) -> tuple[Floats, Floats]:
     middle = float(np.median(errors))
     # A shift that is within noise of zero is left out: the stated centre is the better guess.
     typical = np.median(np.abs(errors - middle)) / shape.normal_reach(0.5)
-    middle *= _clear_share(middle, np.pi / 2 * typical**2 / errors.size)
+    middle *= float(_clear_share(middle, np.pi / 2 * typical**2 / errors.size))
     errors = errors - middle
     offset, reach = shape.offset_and_reach(errors, level)
     shifts, reaches = np.full(count + 1, offset), np.full(count + 1, reach)

@@ -1,5 +1,7 @@
 """What was known when: discounted sums over each group's earlier outcomes, without a loop."""
 
+import contextlib
+import warnings
 from dataclasses import dataclass
 from typing import Any
 
@@ -26,11 +28,14 @@ class Calendar:
         times = np.asarray(time)
         if times.shape != (size,) or times.dtype.kind not in "iufM":
             raise InputError(f"time must be {size:,} numbers or datetime64 values, one a row")
+        if times.dtype in (np.dtype("M8[Y]"), np.dtype("M8[M]")):
+            times = times.astype("M8[D]")
         if not (dated := np.isfinite(times)).all():
             raise InvalidValue("time", int(dated.argmin()), "the time is missing")
         date, dates = pd.factorize(
             times.view(np.int64) if times.dtype.kind == "M" else times, sort=True
         )
+        dates = dates.astype(np.int64) if dates.dtype.kind in "iu" else dates
         lag = _lag(delay, times.dtype)
         # The margin keeps 0.3 - 0.1 from counting as later than 0.2.
         margin = 4 * np.spacing(np.abs(dates)) if dates.dtype.kind == "f" and lag else 0
@@ -39,25 +44,28 @@ class Calendar:
 
 def _lag(delay: Any, dtype: np.dtype) -> int | float:
     """The delay in the units that the times are counted in."""
+    dated = dtype.kind == "M"
     try:
-        amount, is_number = float(delay), not isinstance(delay, np.timedelta64)
-    except (TypeError, ValueError):
-        is_number = False
-    try:
-        if dtype.kind == "M":
-            length = pd.Timedelta(days=amount) if is_number else pd.Timedelta(delay)
-            unit, count = np.datetime_data(dtype)
-            # Months and years differ in length; the shortest never lets an outcome in early.
-            tick = {"M": np.timedelta64(28, "D"), "Y": np.timedelta64(365, "D")}.get(unit)
-            amount = length.to_timedelta64() / (count * (tick or np.timedelta64(1, unit)))
-        elif not is_number:
-            amount = np.nan
+        amount = (
+            _duration(delay) / np.ones(1, dtype.str.replace("M", "m", 1))[0]
+            if dated
+            else float(delay)
+        )
     except (TypeError, ValueError, OverflowError):
         amount = np.nan
     if not 0 <= amount < 2**62:
-        wanted = "days or a duration such as '36h'" if dtype.kind == "M" else "the time's units"
+        wanted = "days or a duration such as '36h'" if dated else "the time's units"
         raise InputError(f"delay must be zero or more, in {wanted}, not {delay!r}")
-    return amount if dtype.kind == "f" else int(amount)
+    return float(amount) if dtype.kind == "f" else int(amount)
+
+
+def _duration(delay: Any) -> np.timedelta64:
+    if not isinstance(delay, np.timedelta64):
+        with contextlib.suppress(TypeError, ValueError):
+            return pd.Timedelta(days=float(delay)).to_timedelta64()
+    # pandas warns of spellings such as "7d" that it still reads correctly.
+    with warnings.catch_warnings(action="ignore"):
+        return pd.Timedelta(delay).to_timedelta64()
 
 
 class History:
@@ -67,7 +75,7 @@ class History:
     for each cell: the estimate once that cell's outcomes are in.
     """
 
-    def __init__(self, calendar: Calendar, codes: Indices, known: Mask) -> None:
+    def __init__(self, calendar: Calendar, codes: Indices, known: Mask, large: int = 1) -> None:
         origin = codes * (calendar.date.max(initial=0) + 1)
         keys, self.cell = np.unique((origin + calendar.date)[known], return_inverse=True)
         self.size = keys.size
@@ -76,7 +84,8 @@ class History:
         self.first = np.diff(owner, prepend=-1) != 0
         self.rows = np.bincount(self.cell)
 
-        self.caution = np.sqrt(calendar.date[calendar.dates_known == 0].max() + 1)
+        blind = calendar.dates_known <= calendar.date.min()
+        self.caution = np.sqrt((calendar.date - calendar.dates_known)[blind].max() + 1)
         """What to divide evidence by: forecasts made many dates ahead have overlapping errors."""
 
         self.latest = np.searchsorted(keys, origin + calendar.dates_known) - 1
@@ -84,11 +93,12 @@ class History:
         self.latest[owner[self.latest] != codes] = -1
 
         self.source = np.empty(self.size, dtype=np.intp)
-        """For every cell, the cell whose estimate its errors are measured against."""
+        """For every cell, the cell whose estimate its errors are measured against, or -1."""
         self.source[self.cell] = self.latest[known]
         # Errors made before anything was known say nothing of the errors left after a repair,
-        # so those cells are measured against their own estimate. It is known when they are.
-        unaided = np.flatnonzero(self.source < 0)
+        # so such a cell is measured against its own estimate, which is known when it is. That
+        # flatters a cell of a few rows, so it must be ``large``.
+        unaided = np.flatnonzero((self.source < 0) & (self.rows >= large))
         self.source[unaided] = unaided
 
     def total(self, values: Floats) -> Floats:

@@ -7,9 +7,9 @@ from numpy.typing import ArrayLike, NDArray
 from jammi_cookbook.errors import InputError
 from jammi_cookbook.forecasts.validation import InvalidValue, as_floats, vector
 
-Floats = NDArray[np.float64]
+Floats = np.ndarray
 Indices = NDArray[np.intp]
-Mask = NDArray[np.bool_]
+Mask = np.ndarray
 
 
 class ScarceDataWarning(UserWarning):

@@ -88,6 +88,17 @@ def likely_classes(probabilities: Floats, limit: Floats | float, allow_empty: bo
     return map_blocks(kernel, probabilities, np.broadcast_to(limit, len(probabilities)))[0]
 
 
+def stated_sets(probabilities: Floats, level: float) -> Mask:
+    """The fewest classes whose stated probabilities add up to ``level``."""
+
+    def kernel(block: Floats) -> list[Mask]:
+        descending, mass = _scores_by_rank(block, np.zeros(1))
+        last = np.count_nonzero(mass[:, :-1] < level - 1e-12, axis=1)
+        return [block >= descending[np.arange(len(block)), last][:, None]]
+
+    return map_blocks(kernel, probabilities)[0]
+
+
 def _scores_by_rank(block: Floats, surcharge: Floats) -> tuple[Floats, Floats]:
     # Sorting the values is several times faster than finding the order that sorts them.
     descending = np.sort(block, axis=1)[:, ::-1]

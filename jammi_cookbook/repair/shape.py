@@ -33,6 +33,7 @@ def normal_reach(level: float) -> float:
 class Units:
     """The centre and spread that each stated interval implies."""
 
+    stated: Intervals
     centre: Floats
     spread: Floats
 
@@ -44,16 +45,26 @@ class Units:
         certain = spread == 0
         if certain.any():
             spread[certain] = 1.0 if certain.all() else spread[~certain].min()
-        return cls(stated.lower + width / 2, spread)
+        return cls(stated, stated.lower + width / 2, spread)
 
     def errors(self, outcome: Floats) -> Floats:
         # The bound is far beyond any real error, and leaves room to square it.
         return ((outcome - self.centre) / self.spread).clip(-1e100, 1e100)
 
-    def intervals(self, shift: Floats, reach: Floats, level: float) -> Intervals:
-        middle = self.centre + self.spread * shift
-        half = np.maximum(self.spread * reach, np.spacing(np.abs(middle)))
-        return Intervals(middle - half, middle + half, level)
+    def stated_reach(self, level: float) -> Floats:
+        """Half of each stated interval's width at ``level``, in spreads."""
+        return np.where(self.stated.width > 0, normal_reach(level), 0.0)
+
+    def intervals(self, shift: Floats, reach: Floats, strength: Floats, level: float) -> Intervals:
+        """The stated intervals at ``level``, moved this share of the way to corrected ones."""
+        stated = self.stated_reach(level)
+        growth = stated - self.stated_reach(self.stated.level) + strength * (reach - stated)
+        # Moving the stated bounds, rather than rebuilding them, keeps uncorrected ones exact.
+        lower = self.stated.lower + self.spread * (strength * shift - growth)
+        upper = self.stated.upper + self.spread * (strength * shift + growth)
+        least = np.maximum(self.spread * LEAST_SCALE, np.spacing(np.abs(upper)))
+        closed = upper - lower < least
+        return Intervals(lower - closed * least, upper + closed * least, level)
 
 
 def log_sizes(errors: Floats) -> tuple[Floats, Floats]:

@@ -15,9 +15,9 @@ from numpy.typing import ArrayLike
 from jammi_cookbook.errors import InputError
 from jammi_cookbook.forecasts import Intervals
 from jammi_cookbook.forecasts.validation import check_level
-from jammi_cookbook.repair import inputs, shape
+from jammi_cookbook.repair import evidence, inputs, shape
 from jammi_cookbook.repair.history import Calendar, History
-from jammi_cookbook.repair.inputs import Floats
+from jammi_cookbook.repair.inputs import Floats, Indices
 
 
 @dataclass(frozen=True)
@@ -53,6 +53,7 @@ _GROUP_SCALE = _Quantity(1.0, _scale_loss, (12, 64, np.inf), head_start=None, pr
 
 _LOSS_HALF_LIFE = 200
 _TYPICAL_HALF_LIFE = 16
+_EVIDENCE_HALF_LIVES = (12, 400)
 
 
 def track_intervals(
@@ -88,36 +89,59 @@ def track_intervals(
         Finite and of positive width. Rows before the first known outcome are not corrected.
     """
     level = stated.level if level is None else check_level(level)
+    codes, _ = inputs.encode(groups, len(stated))
+    return track(stated, outcome, codes, Calendar.of(time, len(stated), delay), level)
+
+
+def track(
+    stated: Intervals, outcome: ArrayLike, codes: Indices, calendar: Calendar, level: float
+) -> Intervals:
+    """``track_intervals``, for groups and dates that are already numbered."""
     observed, known = inputs.outcomes_so_far(outcome, len(stated))
     if not known.any():
         raise InputError("no row has an outcome to learn from")
-    codes, labels = inputs.encode(groups, len(stated))
-    calendar = Calendar.of(time, len(stated), delay)
     shared = History(calendar, np.zeros_like(codes), known)
-    own = History(calendar, codes, known) if len(labels) > 1 else shared
+    own = History(calendar, codes, known, large=30) if np.ptp(codes) else shared
     units = shape.Units.of(stated)
 
-    shift, scale, noise = _shift_and_scale(units.errors(observed)[known], shared, own)
+    errors = units.errors(observed)[known]
+    past_shift, past_scale, shift, scale = _shift_and_scale(errors, shared, own)
+    noise = (errors - past_shift) / past_scale
     offset, reach = np.zeros(len(stated)), np.full(len(stated), shape.normal_reach(level))
     _blend_quantiles(offset, reach, noise, shared, level, fewest=1, prior_rows=200, growth=1.1)
     if own is not shared:
         _blend_quantiles(offset, reach, noise, own, level, fewest=250, prior_rows=750, growth=1.5)
-    return units.intervals(shift + scale * offset, scale * reach, level)
+
+    tried = past_shift + past_scale * offset[known], past_scale * reach[known]
+    terms = evidence.against_stated(errors, units.stated_reach(level)[known], *tried, level)
+    found = [_standard_errors(terms, history) for history in dict.fromkeys([shared, own])]
+    strength = evidence.strength(np.max(found, axis=0))
+    return units.intervals(shift + scale * offset, scale * reach, strength, level)
+
+
+def _standard_errors(terms: list[tuple[Floats, Floats]], history: History) -> Floats:
+    """For every row, the largest of the running sums of these terms over its standard error."""
+    totals = [(history.total(values), history.total(variances)) for values, variances in terms]
+    ratios = [
+        history.running(total, half_life) / np.sqrt(history.running(variance, half_life / 2))
+        for total, variance in totals
+        for half_life in _EVIDENCE_HALF_LIVES
+    ]
+    return np.append(np.max(ratios, axis=0) / np.sqrt(history.caution), 0)[history.latest]
 
 
 def _shift_and_scale(errors: Floats, shared: History, own: History) -> tuple[Floats, ...]:
-    """Every row's shift and scale, and the noise that they left in the rows with outcomes."""
-    terms, counted = (
-        own.running(own.total(x), _TYPICAL_HALF_LIFE) for x in shape.log_sizes(errors)
-    )
-    typical = np.exp(terms / (counted + 1))[own.cell]
-    clipped = errors.clip(-shape.CLIP * typical, shape.CLIP * typical)
-
-    precision = typical**-2
-    past_shift, shift = _estimate(_SHARED_SHIFT, shared, clipped, precision)
-    if own is not shared:
-        past, ahead = _estimate(_GROUP_SHIFT, own, clipped - past_shift, precision)
-        past_shift, shift = past_shift + past, shift + ahead
+    """The shift and scale that each row with an outcome was measured by, then every row's."""
+    # A large bias makes errors look noisier than they are, so the shift is found twice.
+    past_shift = np.zeros_like(errors)
+    for _ in range(2):
+        typical = _typical(errors - past_shift, own)
+        clipped = errors.clip(past_shift - shape.CLIP * typical, past_shift + shape.CLIP * typical)
+        precision = typical**-2
+        past_shift, shift = _estimate(_SHARED_SHIFT, shared, clipped, precision)
+        if own is not shared:
+            past, ahead = _estimate(_GROUP_SHIFT, own, clipped - past_shift, precision)
+            past_shift, shift = past_shift + past, shift + ahead
 
     sizes = np.maximum(np.abs(clipped - past_shift) / shape.MEAN_ABSOLUTE_NORMAL, shape.LEAST_SCALE)
     past_scale, scale = _estimate(_SHARED_SCALE, shared, sizes)
@@ -127,7 +151,16 @@ def _shift_and_scale(errors: Floats, shared: History, own: History) -> tuple[Flo
         past_scale, scale = _estimate(_SHARED_SCALE, shared, sizes / past)
         past, ahead = _estimate(_GROUP_SCALE, own, sizes / past_scale)
         past_scale, scale = past_scale * past, scale * ahead
-    return shift, scale, (errors - past_shift) / past_scale
+    return past_shift, past_scale, shift, scale
+
+
+def _typical(errors: Floats, history: History) -> Floats:
+    """The size of the group's errors before each row's date or, at its first date, on it."""
+    terms, counted = (
+        history.running(history.total(each), _TYPICAL_HALF_LIFE) for each in shape.log_sizes(errors)
+    )
+    previous = np.arange(history.size) - ~history.first
+    return np.exp(terms / (counted + 1))[previous][history.cell]
 
 
 def _estimate(
@@ -136,7 +169,9 @@ def _estimate(
     """The blended running mean: as it stood for each row with an outcome, and for every row."""
     weight = history.rows.astype(float) if weights is None else history.total(weights)
     total = history.total(values if weights is None else values * weights)
-    prior = history.first * (quantity.prior_rows * history.caution * weight / history.rows)
+    imagined = quantity.prior_rows * history.caution
+    # A first date with many rows needs no help, and would carry the prior's error for long.
+    prior = history.first * weight / history.rows * imagined**2 / (imagined + history.rows)
     numerator, denominator = total + prior * quantity.neutral, weight + prior
     means = [
         history.running(numerator, half_life) / history.running(denominator, half_life)
@@ -148,16 +183,20 @@ def _estimate(
     # them all would reward the means that merely follow the noise.
     fair = (history.first | (history.source != np.arange(history.size))) / history.caution
     total, weight = total * fair, weight * fair
+
+    def before(estimates: Floats) -> Floats:
+        return np.where(history.source < 0, quantity.neutral, estimates[history.source])
+
     losses = np.array(
         [
-            history.running(quantity.loss(mean[history.source], total, weight), _LOSS_HALF_LIFE)
+            history.running(quantity.loss(before(mean), total, weight), _LOSS_HALF_LIFE)
             for mean in means
         ]
     )
     losses[-1] -= quantity.head_start or 0
     trust = np.exp(losses.min(axis=0) - losses)
     blend = sum(share * mean for share, mean in zip(trust, means, strict=True)) / trust.sum(axis=0)
-    return blend[history.source][history.cell], np.append(blend, quantity.neutral)[history.latest]
+    return before(blend)[history.cell], np.append(blend, quantity.neutral)[history.latest]
 
 
 def _blend_quantiles(
@@ -180,6 +219,8 @@ def _blend_quantiles(
     ends = history.rows.cumsum()
     starts = np.maximum.accumulate(np.where(history.first, ends - history.rows, 0))
     seen = ends - starts
+    # The oldest third is dropped, by whole cells, since estimates start out far from the truth.
+    recent = np.append(0, ends)[np.searchsorted(ends, starts + seen // 3, side="right")]
     stage = np.where(seen >= fewest, np.log(seen / fewest) // np.log(growth), -1)
     fresh = history.first | (np.diff(stage, prepend=-1) != 0)
 
@@ -188,7 +229,7 @@ def _blend_quantiles(
     cells = np.flatnonzero(fresh)
     for column in np.flatnonzero(stage[cells] >= 0):
         cell = cells[column]
-        middle, half = shape.offset_and_reach(noise[starts[cell] : ends[cell]], level)
+        middle, half = shape.offset_and_reach(noise[recent[cell] : ends[cell]], level)
         if half < np.inf:
             share = seen[cell] / (seen[cell] + prior_rows * history.caution)
             found[:, column] = share, middle, half

@@ -81,6 +81,7 @@ CASES = {
     "gradual bias": Case(_bad_group, lambda day, group: 3 * day / DAYS),
     "seasons": Case(lambda day, group: np.exp(0.5 * np.sin(2 * np.pi * day / 365 + group))),
     "errors halve": Case(lambda day, group: np.where(day >= SHIFT_DAY, 0.5, 1.0)),
+    "slightly narrow": Case(lambda day, group: 1.15),
     "heavy tails": Case(law=stats.t(3)),
     "skewed": Case(law=stats.gamma(2, loc=-1.2, scale=0.7)),
     "40 small groups": Case(groups=40, kept=lambda day, group: 0.15),
@@ -92,7 +93,7 @@ CASES = {
 }
 
 TUNING_CASES = tuple(CASES)[:8]
-"""The tracker's constants were chosen on these cases."""
+"""The tracker's constants were chosen on these cases, and not on the others."""
 
 
 @dataclass(frozen=True)
@@ -122,14 +123,17 @@ class Simulation:
         )
 
     def judge(self, intervals: Intervals) -> dict[str, Any]:
-        """Second-year coverage (overall, by group, from day 550) and score over the oracle's."""
+        """Second-year coverage (overall, by group, from day 550), and score over the oracle's."""
         judged = self.day >= SECOND_YEAR
         covered, groups = intervals.covered(self.truth), self.group[judged]
-        ours, best = (each.score(self.truth)[judged].mean() for each in (intervals, self.oracle))
+        # One unbounded interval would make the mean score infinite, so they are counted apart.
+        scored = judged & np.isfinite(intervals.width)
+        ours, best = (each.score(self.truth)[scored].mean() for each in (intervals, self.oracle))
         return {
             "coverage": covered[judged].mean(),
             "by_group": np.bincount(groups, covered[judged]) / np.bincount(groups),
             "late": covered[self.day >= SHIFT_DAY].mean(),
+            "unbounded": np.isinf(intervals.width[judged]).mean(),
             "score_ratio": ours / best,
         }
 
