@@ -64,6 +64,7 @@ format:
     include-in-header: {text: '<link rel="icon" href="data:,">'}
     fig-format: svg
     number-depth: 2
+    filters: [tools/notebook-link.lua]
     # The executed notebooks hold the inline values that the downloadable ones need.
     keep-ipynb: true
   typst:

@@ -106,6 +106,13 @@ def docs(session: nox.Session) -> None:
 
 
 @nox.session
+def data(session: nox.Session) -> None:
+    """Download the raw data, so that the tests which need it run instead of skipping."""
+    fetch = "from jammi_cookbook import datasets as d; [print(d.fetch(f)) for f in d.REGISTRY]"
+    run(session, "python", "-c", fetch)
+
+
+@nox.session
 def cache(session: nox.Session) -> None:
     """Rebuild every cached artifact from raw data, or those named: `-- NAME ...`."""
     run(session, "jammi-cookbook", "cache", *session.posargs)

@@ -2,12 +2,14 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from jammi_cookbook import contracts
 from jammi_cookbook.errors import CheckFailed
+from jammi_cookbook.forecasts import Forecast, summarise
 
 __all__ = [
     "ENGINE_TOLERANCE",
@@ -16,6 +18,7 @@ __all__ = [
     "Agreement",
     "agree",
     "claim",
+    "engine_matches_fold",
     "matches_record",
 ]
 
@@ -73,6 +76,22 @@ def agree(
             f"a gap of {gaps[worst]:.2g} where {tolerance:g} is allowed."
         )
     return Agreement(label, first.size, float(gaps[worst]), tolerance)
+
+
+def engine_matches_fold(
+    result: Mapping[str, Any], forecast: Forecast, outcome: ArrayLike
+) -> list[Agreement]:
+    """Fail unless the fold reproduces every figure of an ``eval_calibration`` result.
+
+    The result's records must be in the order of ``forecast``.
+    """
+    records, totals = forecast.evaluate(outcome), summarise(forecast, outcome)
+    per_record = [
+        agree(f"{key}, per record", [row[key] for row in result["per_record"]], records[key])
+        for key in result["per_record"][0]
+        if key not in ("record_id", "cohorts")
+    ]
+    return per_record + [agree(key, value, totals[key]) for key, value in result["aggregate"].items()]
 
 
 def matches_record(name: str, figures: Mapping[str, float]) -> list[Agreement]:

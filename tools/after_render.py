@@ -10,12 +10,14 @@ sys.path[0] = str(Path(__file__).resolve().parents[1])
 from tools import ROOT, SITE, notebooks, pages, sources
 
 written = [ROOT / name for name in os.environ["QUARTO_PROJECT_OUTPUT_FILES"].splitlines()]
+whole_book = os.environ.get("QUARTO_PROJECT_RENDER_ALL") == "1"
 faults = []
 for source in sources.pages(ROOT):
     page = SITE / source.relative_to(ROOT).with_suffix(".html")
     executed = source.with_suffix(".quarto_ipynb")
     if page in written:
-        faults += [f"{page.name}: {fault}" for fault in pages.faults(page.read_text("utf-8"))]
+        found = pages.faults(page.read_text("utf-8"), whole_book)
+        faults += [f"{page.name}: {fault}" for fault in found]
         if source.parent.name == "chapters":
             notebooks.write(executed, page.with_suffix(".ipynb"), ROOT)
     for leftover in source.parent.glob(f"{executed.name}*"):

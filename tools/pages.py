@@ -7,18 +7,18 @@ from bs4 import BeautifulSoup
 
 _IN_PROSE = {
     "an inline expression that was not evaluated": r"\{python\}",
-    "an unresolved cross-reference": r"\?@[\w-]+",
     "an unformatted value": r"np\.(?:float|int|bool|str|True|False)\w*|\b\d+\.\d{9,}|\bnan\b",
     "a stray fence": r":::",
 }
+_UNRESOLVED = {"an unresolved cross-reference": r"\?@?(?:sec|fig|tbl|eq)-[\w-]+"}
 _IN_OUTPUT = {
     "an object's repr": r"<[\w.]+ (?:object )?at 0x|<Axes|<Figure|np\.(?:float|int)\d+\(",
     "a path of this machine": r"/(?:tmp|home|root|Users|var/folders)/\w+",
 }
 
 
-def faults(html: str) -> Iterator[str]:
-    """One line for each fault in a page."""
+def faults(html: str, whole_book: bool = True) -> Iterator[str]:
+    """One line for each fault in a page. One rendered alone cannot resolve references to others."""
     main = BeautifulSoup(html, "html.parser").find("main")
     if main is None:
         yield "has no content"
@@ -37,6 +37,8 @@ def faults(html: str) -> Iterator[str]:
         listing.extract()
     alt_text = " ".join(str(image.get("alt")) for image in main.select("img"))
     yield from _matches(_IN_PROSE, f"{main.get_text()} {alt_text}")
+    if whole_book:
+        yield from _matches(_UNRESOLVED, main.get_text())
 
 
 def _matches(patterns: dict[str, str], text: str) -> Iterator[str]:

@@ -88,9 +88,12 @@ class Artifact:
 
     def decode(self, contents: bytes) -> Value:
         """The validated value in a file's contents."""
-        if self.columns:
-            value = pq.ParquetFile(pa.BufferReader(contents)).read()
-        else:
-            value = json.loads(contents)
+        try:
+            if self.columns:
+                value = pq.ParquetFile(pa.BufferReader(contents)).read()
+            else:
+                value = json.loads(contents)
+        except ValueError as error:
+            raise self.error(f"cannot be read as {self.suffix} ({error})") from None
         self.validate(value)
         return value

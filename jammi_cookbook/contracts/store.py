@@ -80,15 +80,15 @@ def verify_cache() -> None:
                 raise artifact.error(f"is stale: {source} has changed since it was built")
 
 
-def publish(built: Mapping[str, Built]) -> None:
-    """Put artifacts into the cache, all or none."""
+def publish(built: Mapping[str, Built], keep_others: bool = True) -> None:
+    """Put artifacts into the cache, all or none, beside the others or in their place."""
     folder = cache_dir()
     folder.mkdir(parents=True, exist_ok=True)
     try:
         before = _entries()
     except ValueError:
         before = {}  # An unreadable manifest must not block the rebuild that mends it.
-    entries = {name: entry for name, entry in before.items() if name in CATALOGUE}
+    entries = dict(before) if keep_others else {}
     for name, (contents, made_by) in built.items():
         artifact, digest = lookup(name), checksum(contents)
         file = f"{name}.{digest[:8]}.{artifact.suffix}"
@@ -115,13 +115,15 @@ def _entries() -> dict[str, dict[str, Any]]:
     path = cache_dir() / MANIFEST
     if not path.exists():
         return {}
-    manifest = json.loads(path.read_bytes())
-    if manifest["format_version"] != MANIFEST_VERSION:
-        raise ArtifactError(
-            f"{path} has format version {manifest['format_version']}, and this release reads "
-            f"version {MANIFEST_VERSION}. Upgrade jammi-cookbook to use that cache."
-        )
-    return manifest["artifacts"]
+    match json.loads(path.read_bytes()):
+        case {"format_version": version} if version != MANIFEST_VERSION:
+            raise ArtifactError(
+                f"{path} has format version {version}, and this release reads "
+                f"version {MANIFEST_VERSION}. Upgrade jammi-cookbook to use that cache."
+            )
+        case {"format_version": _, "artifacts": dict(entries)}:
+            return entries
+    raise ValueError("it lists no artifacts")
 
 
 def _entry(artifact: Artifact) -> dict[str, Any]:

@@ -15,7 +15,7 @@ from jammi_cookbook.errors import InputError
 def embed(
     db: Session, keys: Sequence[str], texts: Sequence[str], model: Path | str
 ) -> NDArray[np.float32]:
-    """Unit vectors of ``texts``, from a model's folder or the id of a fine-tuned model."""
+    """The vectors of ``texts``, from a model's folder or the id of a fine-tuned model."""
     if len(set(keys)) != len(keys):
         raise InputError("The keys repeat, and the engine would keep a vector for each repeat.")
     source = add_table(db, pa.table({"key": keys, "text": texts}))

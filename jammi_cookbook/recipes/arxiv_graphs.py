@@ -15,6 +15,7 @@ from jammi_cookbook import engine
 from jammi_cookbook.recipes import corpus
 from jammi_cookbook.recipes.corpus import Corpus
 from jammi_cookbook.recipes.run import Run
+from jammi_cookbook.studies.papers import edge_rows
 
 SAMPLE_SIZES = {"train": 400, "calibration": 80, "test": 120}
 NEIGHBOURS = 10
@@ -78,7 +79,7 @@ def _agreement(papers: Corpus, neighbours: pa.Table) -> pa.Table:
     count, labels = len(papers.keys), _labels(papers)
 
     def pairs(edges: pa.Table) -> NDArray[np.int64]:
-        ends = [papers.positions(edges[end]).astype(np.int64) for end in ("src", "dst")]
+        ends = edge_rows(papers.papers, edges)
         return np.minimum(*ends) * count + np.maximum(*ends)
 
     cited, near = np.unique(pairs(papers.citations)), pairs(neighbours)
@@ -120,8 +121,9 @@ def _compare(
         for key, vectors in features.items()
     }
     within_subject = {
-        graph: np.mean(labels[papers.positions(e["src"])] == labels[papers.positions(e["dst"])])
-        for graph, e in edges.items()
+        graph: np.mean(labels[src] == labels[dst])
+        for graph, links in edges.items()
+        for src, dst in [edge_rows(papers.papers, links)]
     }
     return pa.Table.from_pylist(
         [

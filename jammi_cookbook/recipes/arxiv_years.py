@@ -7,7 +7,6 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
-from joblib import Parallel, delayed
 
 from jammi_cookbook import engine, rails
 from jammi_cookbook.forecasts import ks_distance
@@ -41,12 +40,11 @@ def predictor(run: Run) -> dict[str, Any]:
             years.shift_held_out_years(sample.papers, YEAR_SHIFT),
         ),
     }
-    # The engine works on one core and releases the GIL.
-    leaky, sealed, random, shifted = Parallel(n_jobs=2, prefer="threads")(
-        delayed(run.step)(name, partial(predict, *design)) for name, design in designs.items()
-    )
+    leaky, sealed, random, shifted = run.steps(
+        {name: partial(predict, *design) for name, design in designs.items()}
+    ).values()
     rails.claim(
-        _largest_change(sealed, shifted) == 0, "changing later papers' years changes no prediction"
+        years.largest_change(sealed, shifted) == 0, "changing later papers' years changes no prediction"
     )
     return {
         "arxiv.tier04_regression": sealed,
@@ -112,10 +110,3 @@ def leakage(run: Run) -> dict[str, Any]:
             }
         ),
     }
-
-
-def _largest_change(before: pa.Table, after: pa.Table) -> float:
-    return max(
-        np.abs(before[name].to_numpy() - after[name].to_numpy()).max()
-        for name in ("pred_mean", "pred_std")
-    )

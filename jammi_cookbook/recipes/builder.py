@@ -31,7 +31,7 @@ def rebuild(names: Sequence[str] = ()) -> None:
     while build.waiting:
         build.run(build.waiting[0])
     with FileLock(build.workshop / "publish.lock"):
-        store.publish(build.built)
+        store.publish(build.built, keep_others=bool(names))
     for folder in build.folders:
         shutil.rmtree(folder)
     report(f"Rebuilt {', '.join(build.built)}.")

@@ -30,9 +30,6 @@ class Corpus:
     def rows(self, split: str) -> NDArray[np.intp]:
         return np.flatnonzero(pc.equal(self.papers["split"], split).to_numpy())
 
-    def positions(self, keys: pa.ChunkedArray) -> NDArray[np.integer]:
-        return pc.index_in(keys.cast(pa.string()), self.papers["paper_id"]).to_numpy()
-
     def take(self, rows: NDArray[np.integer]) -> "Corpus":
         """These papers, and the citations that stay among them."""
         papers = self.papers.take(rows)

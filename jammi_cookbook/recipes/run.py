@@ -3,7 +3,8 @@
 import pickle
 import sys
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
+from multiprocessing.pool import ThreadPool
 from pathlib import Path
 from typing import Any, TypeVar
 from urllib.parse import quote
@@ -65,6 +66,12 @@ class Run:
         partial.replace(checkpoint)
         report(f"  {key}: {time.monotonic() - started:.0f} s")
         return result
+
+    def steps(self, computations: Mapping[str, Callable[[], T]]) -> dict[str, T]:
+        """Several steps, two at a time: for engine calls, which use one core and release the GIL."""
+        with ThreadPool(2) as pool:
+            results = pool.starmap(self.step, computations.items(), chunksize=1)
+        return dict(zip(computations, results, strict=True))
 
     def _unchanged(self, name: str, used: str) -> bool:
         return name not in contracts.CATALOGUE or store.checksum(self._read(name)) == used

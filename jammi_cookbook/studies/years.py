@@ -125,6 +125,13 @@ def leaky(
     return predict_open(db, train(db, papers, smooth, seed=seed), papers, smooth)
 
 
+def largest_change(before: pa.Table, after: pa.Table) -> float:
+    """The most that any predicted mean or sd differs between two runs, in years."""
+    rails.claim(before["paper_id"].equals(after["paper_id"]), "both runs predict the same papers")
+    changes = [before[name].to_numpy() - after[name].to_numpy() for name in ("pred_mean", "pred_std")]
+    return float(np.abs(changes).max())
+
+
 def golden(predictions: pa.Table) -> pa.Table:
     """Predictions under the column names that the engine scores."""
     names = {"paper_id": "record_id", "pred_mean": "mean", "pred_std": "sd", "true_year": "outcome"}

@@ -51,6 +51,13 @@ ARTIFACTS = [
         "arxiv_graphs:graphs",
         _PAPER | {"weight": _REAL},
     ),
+    Artifact(
+        "arxiv.fine_tuning",
+        "How near each paper's citations are ranked, before and after fine-tuning.",
+        "arxiv_tuning:fine_tuning",
+        {"model": _TEXT, "pool": _TEXT, "paper_id": _TEXT, "candidates": _WHOLE}
+        | dict.fromkeys(["recall_at_10", "log_rank", "cosine_to_untuned"], _REAL),
+    ),
     *(
         Artifact(f"arxiv.tier04_{name}", about, "arxiv_years:predictor", _PAPER | _FORECAST)
         for name, about in _PREDICTIONS.items()
