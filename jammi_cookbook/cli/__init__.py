@@ -8,6 +8,8 @@ from importlib import import_module
 from jammi_cookbook.errors import CheckFailed, CookbookError
 
 COMMANDS = [
+    "audit",
+    "compare",
     "recalibrate",
     "check",
     "cache",

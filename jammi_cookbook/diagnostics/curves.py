@@ -7,7 +7,15 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy.special import bdtrik
 
+from jammi_cookbook.diagnostics.gauge import Rate
+from jammi_cookbook.diagnostics.groups import Time
+from jammi_cookbook.diagnostics.inference import Design
 from jammi_cookbook.forecasts.pit import PitRange, sorted_pit
+from jammi_cookbook.forecasts.reliability import (
+    IsotonicReliability,
+    isotonic_reliability,
+    tally_bins,
+)
 
 PIT_STEPS = 200
 
@@ -30,11 +38,14 @@ class PitCurve:
         Both run from 0 to 1, and are equal for a calibrated forecaster.
     n : float
         The number of independent rows that the data are worth, which sets the sampling bands.
+    n_in_bins : float, optional
+        The same for a histogram, if it differs: dependence matters less to one bin than to a sum.
     """
 
     nominal: np.ndarray
     observed: np.ndarray
     n: float
+    n_in_bins: float | None = None
 
     @classmethod
     def of(cls, pit: ArrayLike | PitRange, n: float | None = None) -> Self:
@@ -48,3 +59,56 @@ class PitCurve:
         """Bin edges and each bin's share: even bins, or the curve's own if it has few points."""
         edges = np.linspace(0, 1, bins + 1) if len(self.nominal) > PIT_STEPS else self.nominal
         return edges, np.diff(np.interp(edges, self.nominal, self.observed))
+
+
+@dataclass(frozen=True)
+class EventCurve:
+    """How often events happened at each stated probability.
+
+    Attributes
+    ----------
+    isotonic : IsotonicReliability
+    stated, observed, counts : ndarray
+        For each tenth of the probability scale that is used: its mean probability, its
+        frequency, and its number of forecasts.
+    lower, upper : ndarray
+        Where a calibrated forecaster's frequency would fall 95% of the time.
+    """
+
+    isotonic: IsotonicReliability
+    stated: np.ndarray
+    observed: np.ndarray
+    counts: np.ndarray
+    lower: np.ndarray
+    upper: np.ndarray
+
+    @classmethod
+    def of(cls, probability: ArrayLike, happened: ArrayLike, n: float | None = None) -> Self:
+        """The curve of some events, taken as independent unless ``n`` says what they are worth."""
+        counts, expected, events = tally_bins(probability, happened)
+        stated, worth = expected / counts, counts * (n or counts.sum()) / counts.sum()
+        curve = isotonic_reliability(probability, happened)
+        return cls(curve, stated, events / counts, counts, *sampling_band(stated, worth))
+
+
+@dataclass(frozen=True)
+class Track:
+    """A rate over time, with where a calibrated forecaster's would fall 95% of the time."""
+
+    name: str
+    times: np.ndarray
+    observed: np.ndarray
+    expected: np.ndarray
+    lower: np.ndarray
+    upper: np.ndarray
+
+    @classmethod
+    def of(cls, rate: Rate, time: Time, inflation: float) -> Self:
+        """Follow a rate through runs of dates. It takes ``inflation`` rows to be worth one."""
+        steps = len(time.steps)
+        count = min(steps, int(np.clip(len(time.codes) // 50, 4, 30)))
+        runs = Design(time.periods(count).codes)
+        expected = runs.mean(rate.expected)
+        middles = ((np.arange(count) + 0.5) * steps / count).astype(int)
+        band = sampling_band(expected, runs.sizes / inflation)
+        return cls(rate.name, time.steps[middles], runs.mean(rate.observed), expected, *band)

@@ -47,6 +47,11 @@ class Recording:
         """Whether each outcome stands for itself alone."""
         return not (self.step or self.floored)
 
+    def apply(self, values: np.ndarray) -> np.ndarray:
+        """These values as they would have been recorded, counted in steps if they are rounded."""
+        values = np.rint(values / self.step) if self.step else values
+        return np.maximum(values, 0) if self.floored else values
+
     def bounds(self, outcome: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The least and greatest values that would have been recorded as each outcome."""
         if self.exact:

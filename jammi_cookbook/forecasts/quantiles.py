@@ -7,7 +7,6 @@ from numpy.typing import ArrayLike
 
 from jammi_cookbook.errors import InputError
 from jammi_cookbook.forecasts.blocks import map_blocks
-from jammi_cookbook.forecasts.pit import PitRange, Recording
 from jammi_cookbook.forecasts.protocol import ENGINE_LEVEL
 from jammi_cookbook.forecasts.validation import InvalidValue, check_level, matrix, vector
 
@@ -91,19 +90,6 @@ class Quantiles:
         return map_blocks(kernel, self.values, vector(outcome, "outcome", len(self)))[0]
 
     score = wis
-
-    def pit_range(self, outcome: ArrayLike, recording: Recording | None = None) -> PitRange:
-        """The levels of the nearest quantiles strictly below and above each outcome."""
-        edges = np.concatenate([[0], self.levels, [1]])
-
-        def kernel(values: np.ndarray, least: np.ndarray, greatest: np.ndarray) -> list[np.ndarray]:
-            below = np.count_nonzero(values < least[:, None], axis=1)
-            up_to = np.count_nonzero(values <= greatest[:, None], axis=1)
-            return [edges[below], edges[up_to + 1]]
-
-        y = vector(outcome, "outcome", len(self))
-        bounds = (recording or Recording.of(y)).bounds(y)
-        return PitRange(*map_blocks(kernel, self.values, *bounds))
 
     def evaluate(self, outcome: ArrayLike) -> dict[str, np.ndarray]:
         """Per record: wis and, where the levels allow, its parts and the 90% interval's figures.

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy.special import gammaln, xlog1py, xlogy
 
-from jammi_cookbook.forecasts.validation import vector
+from jammi_cookbook.forecasts.validation import require, vector
 
 
 @dataclass(frozen=True)
@@ -29,10 +29,17 @@ class IsotonicReliability:
     uncertainty: float
 
 
-def _tally(probability: ArrayLike, happened: ArrayLike) -> tuple[np.ndarray, ...]:
-    """The distinct probabilities, with the number of forecasts and of events at each."""
+def _events(probability: ArrayLike, happened: ArrayLike) -> tuple[np.ndarray, np.ndarray]:
     p = vector(probability, "probability")
     y = vector(happened, "outcome", len(p))
+    require((p >= 0) & (p <= 1), "probability", p, "{} is not between 0 and 1")
+    require((y == 0) | (y == 1), "outcome", y, "{} is neither 0 nor 1")
+    return p, y
+
+
+def _tally(probability: ArrayLike, happened: ArrayLike) -> tuple[np.ndarray, ...]:
+    """The distinct probabilities, with the number of forecasts and of events at each."""
+    p, y = _events(probability, happened)
     # Non-negative doubles sort as their bits do, which leaves the sign bit's room for the
     # outcome: one plain sort then replaces a much slower argsort.
     packed = np.sort((p.view(np.uint64) << np.uint64(1)) | (y > 0))
@@ -74,6 +81,17 @@ def isotonic_reliability(probability: ArrayLike, happened: ArrayLike) -> Isotoni
     )
 
 
+def tally_bins(
+    probability: ArrayLike, happened: ArrayLike, bins: int = 10
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """For each equal-width bin that is used: its forecasts, expected events and observed events."""
+    p, y = _events(probability, happened)
+    cell = np.minimum((p * bins).astype(np.intp), bins - 1)
+    counts = np.bincount(cell)
+    used = counts > 0
+    return counts[used], np.bincount(cell, p)[used], np.bincount(cell, y)[used]
+
+
 def binned_ece(probability: ArrayLike, happened: ArrayLike, bins: int = 10) -> tuple[float, float]:
     """The expected calibration error over equal-width bins, and its noise floor.
 
@@ -84,15 +102,10 @@ def binned_ece(probability: ArrayLike, happened: ArrayLike, bins: int = 10) -> t
     noise_floor : float
         The mean ECE of calibrated forecasts with these probabilities, on independent rows.
     """
-    p = vector(probability, "probability")
-    y = vector(happened, "outcome", len(p))
-    cell = np.minimum((p * bins).astype(np.intp), bins - 1)
-    counts = np.bincount(cell)
-    used = counts > 0
-    n, expected, events = counts[used], np.bincount(cell, p)[used], np.bincount(cell, y)[used]
+    n, expected, events = tally_bins(probability, happened, bins)
     # De Moivre's closed form for a binomial count's mean absolute deviation.
     rate = (expected / n).clip(0, 1)
     k = np.minimum(np.floor(expected) + 1, n)
     log_choose = gammaln(n + 1) - gammaln(k + 1) - gammaln(n - k + 1)
     deviation = 2 * k * np.exp(log_choose + xlogy(k, rate) + xlog1py(n - k + 1, -rate))
-    return float(np.abs(events - expected).sum() / len(p)), float(deviation.sum() / len(p))
+    return float(np.abs(events - expected).sum() / n.sum()), float(deviation.sum() / n.sum())

@@ -3,8 +3,10 @@
 import numpy as np
 import pyarrow as pa
 
+from jammi_cookbook.diagnostics.codes import combine, first_repeat
+from jammi_cookbook.diagnostics.groups import Groups
 from jammi_cookbook.tables.frame import Frame, is_text, listed
-from jammi_cookbook.tables.labels import Groups, combine, encode, first_repeat
+from jammi_cookbook.tables.labels import encode
 from jammi_cookbook.tables.numbers import is_list
 from jammi_cookbook.tables.options import Options, as_list
 

@@ -3,78 +3,18 @@
 import re
 import unicodedata
 from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import Self
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from jammi_cookbook.diagnostics.codes import combine, first_rows
+from jammi_cookbook.diagnostics.groups import Groups
 from jammi_cookbook.errors import InputError
 from jammi_cookbook.tables.frame import Frame, is_text, plain
 from jammi_cookbook.tables.options import within_limit
 
 NO_LABEL = "(missing)"
-
-
-@dataclass(frozen=True)
-class Groups:
-    """A division of rows into groups.
-
-    Attributes
-    ----------
-    codes : ndarray
-        Each row's group, from 0.
-    labels : list of dict
-        Each group's value in each of the columns that define it, as text: ``{"region": "d"}``.
-    """
-
-    codes: np.ndarray
-    labels: list[dict[str, str]]
-
-    def take(self, rows: np.ndarray | slice) -> Self:
-        """These rows, with only the groups that occur among them."""
-        codes, present = renumber(self.codes[rows], len(self.labels))
-        return type(self)(codes, [self.labels[code] for code in present])
-
-
-def renumber(codes: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray]:
-    """Codes below ``count`` with the gaps closed, in the same order, and what each used to be."""
-    if count > 4 * len(codes):
-        present, codes = np.unique(codes, return_inverse=True)
-        return codes, present
-    used = np.zeros(count, dtype=bool)
-    used[codes] = True
-    if used.all():
-        return codes, np.arange(count)
-    return (np.cumsum(used, dtype=np.int32) - 1)[codes], np.flatnonzero(used)
-
-
-def combine(columns: Sequence[np.ndarray], size: int) -> tuple[np.ndarray, int]:
-    """One code for each distinct combination of several codes, and the number of them."""
-    codes, count = np.zeros(size, dtype=np.int32), min(size, 1)
-    for column in columns:
-        width = int(column.max(initial=0)) + 1
-        if count < size and width > 1:
-            codes, present = renumber(codes.astype(np.int64) * width + column, count * width)
-            count = len(present)
-    return codes, count
-
-
-def first_rows(codes: np.ndarray, count: int) -> np.ndarray:
-    """The first row that holds each code."""
-    first = np.full(count, len(codes))
-    np.minimum.at(first, codes, np.arange(len(codes)))
-    return first
-
-
-def first_repeat(codes: np.ndarray, count: int) -> tuple[int, int] | None:
-    """The first row whose code has occurred before, and the row where it did."""
-    if count == len(codes):
-        return None
-    earliest = first_rows(codes, count)[codes]
-    row = int(np.argmax(earliest != np.arange(len(codes))))
-    return row, int(earliest[row])
 
 
 def cross(groups: Sequence[Groups], size: int) -> Groups:

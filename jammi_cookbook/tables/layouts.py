@@ -33,7 +33,7 @@ EXPECTED = (
 
 _MEMBER = re.compile(r"member[\s_-](?!id$).+|(member|draw|sample)[\s_-]*\d+", re.IGNORECASE)
 _CLASS = re.compile(r"(?:p|prob|proba|probability)[\s_]+(?!value$)(.+)", re.IGNORECASE)
-_QUANTILE = re.compile(r"(?:(?:q|quantile)[\s_-]*|p)?(\d*[.,_]?\d+) ?%?", re.IGNORECASE)
+_QUANTILE = re.compile(r"(?:(?:q|quantile)[\s_-]*|p)?(\d+(?:[.,_]\d+)?|\.\d+) ?%?", re.IGNORECASE)
 
 
 @dataclass(frozen=True)

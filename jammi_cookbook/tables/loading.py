@@ -9,18 +9,19 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
+from jammi_cookbook.diagnostics.groups import Groups, Time
 from jammi_cookbook.errors import InputError
 from jammi_cookbook.forecasts import Forecast
 from jammi_cookbook.tables.arrays import arrays_as_table
 from jammi_cookbook.tables.frame import Frame, is_text, listed
 from jammi_cookbook.tables.identity import HORIZONS, TARGETS, refuse_repeated_ids
-from jammi_cookbook.tables.labels import Groups, cross, label_text, read_groups
+from jammi_cookbook.tables.labels import cross, label_text, read_groups
 from jammi_cookbook.tables.layouts import recognise, role
 from jammi_cookbook.tables.long import read_long
 from jammi_cookbook.tables.options import Options, as_list
 from jammi_cookbook.tables.records import Records, read_wide
 from jammi_cookbook.tables.sources import open_frame
-from jammi_cookbook.tables.times import Time, find_time, read_time
+from jammi_cookbook.tables.times import find_time, read_time
 
 
 @dataclass(frozen=True)
@@ -59,6 +60,7 @@ class ForecastTable:
     source: str | None
     frame: Frame
     records: Records
+    options: Options
 
     @property
     def observed(self) -> np.ndarray:
@@ -170,6 +172,7 @@ def load(data: Any = None, *, need_outcome: bool = True, **given: Any) -> Foreca
         source,
         frame,
         records,
+        options,
     )
 
 

@@ -3,16 +3,16 @@
 import contextlib
 import re
 import warnings
-from dataclasses import dataclass
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from jammi_cookbook.diagnostics.groups import Time
 from jammi_cookbook.errors import InputError
 from jammi_cookbook.tables.frame import Frame, is_text, key, listed, plain
-from jammi_cookbook.tables.labels import encode, renumber
+from jammi_cookbook.tables.labels import encode
 from jammi_cookbook.tables.numbers import blank_to_null
 from jammi_cookbook.tables.options import Options
 
@@ -29,42 +29,6 @@ _DATE = re.compile(
     rf"|(\w+,? )?(\d\d?\w{{0,2}}[-. ]*)?{_MONTH}[-, ]*(\d\d?\w{{0,2}}[-, ]+)?\d{{2,4}}\b",
     re.IGNORECASE,
 )
-
-
-@dataclass(frozen=True)
-class Time:
-    """When each row's outcome fell.
-
-    Attributes
-    ----------
-    name : str
-        The column.
-    codes : ndarray
-        Each row's position in ``steps``.
-    steps : ndarray
-        The distinct times in order, as ``datetime64`` or as numbers.
-    """
-
-    name: str
-    codes: np.ndarray
-    steps: np.ndarray
-
-    @property
-    def values(self) -> np.ndarray:
-        """Each row's time."""
-        return self.steps[self.codes]
-
-    def take(self, rows: np.ndarray | slice) -> Self:
-        """These rows, with only the times that occur among them."""
-        codes, present = renumber(self.codes[rows], len(self.steps))
-        return type(self)(self.name, codes, self.steps[present])
-
-    def label(self, step: int) -> str:
-        """One of the times as text."""
-        value = self.steps[step]
-        if isinstance(value, np.datetime64):
-            return str(value.astype("M8[s]")).replace("T", " ").removesuffix(" 00:00:00")
-        return f"{value:.15g}"
 
 
 def find_time(frame: Frame, names: list[str]) -> str | None:
@@ -132,9 +96,7 @@ def _counted(numbers: np.ndarray) -> np.ndarray:
     """Numbers as they are, unless all of them spell dates, as 20240131 does."""
     known = numbers[~np.isnan(numbers)]
     if len(known) and known.min() > 1900_00_00 and known.max() < 2200_00_00:
-        import pandas as pd
-
-        dates = pd.to_datetime(numbers, format="%Y%m%d", errors="coerce").to_numpy("M8[us]")
+        dates = _to_datetime([f"{number:.10g}" for number in numbers], format="%Y%m%d")
         if np.array_equal(np.isnan(dates), np.isnan(numbers)):
             return dates
     return numbers

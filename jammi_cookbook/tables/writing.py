@@ -25,15 +25,22 @@ _HARMLESS = r"^ *[+-]([\d.,]+([eE][+-]?\d+)?%?)? *$"
 
 
 def destination(out: str | Path, source: str | Path) -> Path:
-    """The path to write, checked before any work is done."""
-    path, origin = Path(out).expanduser(), Path(source).expanduser()
+    """The path to write a table to, checked before any work is done."""
+    path = safe_path(out, source)
+    if path.suffix.lower() not in _WRITERS:
+        raise InputError(f"--out must end in one of {', '.join(_WRITERS)}, unlike {out}.")
+    return path
+
+
+def safe_path(out: str | os.PathLike, source: str | Path | None) -> Path:
+    """A path that can be written without touching the input."""
+    path = Path(out).expanduser()
     try:
-        if origin.exists() and path.exists() and path.samefile(origin):
-            raise InputError(f"{out} is the input file. Give --out another name.")
-        if any(origin.is_dir() and each.samefile(origin) for each in _folders_above(path)):
-            raise InputError(f"{out} would become part of the input folder. Write it elsewhere.")
-        if path.suffix.lower() not in _WRITERS:
-            raise InputError(f"--out must end in one of {', '.join(_WRITERS)}, unlike {out}.")
+        if source is not None and (origin := Path(source).expanduser()).exists():
+            if path.exists() and path.samefile(origin):
+                raise InputError(f"{out} is the input file. Give the output another name.")
+            if any(each.samefile(origin) for each in _folders_above(path)):
+                raise InputError(f"{out} would be part of the input folder. Write it elsewhere.")
         if path.exists() and not path.is_file():
             raise InputError(f"{out} is not an ordinary file.")
         if not path.parent.is_dir():
@@ -48,14 +55,19 @@ def _folders_above(path: Path) -> list[Path]:
 
 
 def write(table: pa.Table, path: Path) -> None:
-    """Write in the format that the name ends in. On any failure, ``path`` is as it was."""
+    """Write a table in the format that the name ends in."""
+    write_whole(path, partial(_WRITERS[path.suffix.lower()], table))
+
+
+def write_whole(path: Path, fill: Callable[[BinaryIO], object]) -> None:
+    """Have ``fill`` write a file. On any failure, ``path`` is as it was."""
     target = path.resolve()
     draft = target.with_name(f".{uuid.uuid4().hex}.partial")
     try:
         with draft.open("xb") as file:
             if target.exists():
                 shutil.copymode(target, draft)
-            _WRITERS[path.suffix.lower()](table, file)
+            fill(file)
             file.flush()
             os.fsync(file.fileno())
         draft.replace(target)

@@ -1,0 +1,32 @@
+"""``jammi-cookbook audit``: from a file of forecasts to a verdict."""
+
+import argparse
+
+from jammi_cookbook.cli.reporting import add_report_options, hand_back, report_options
+
+
+def register(commands: argparse._SubParsersAction) -> None:
+    parser = commands.add_parser(
+        "audit",
+        usage="%(prog)s FILE [--by COL] [--time COL] [--json] [--html OUT] [options]",
+        help="judge whether a file's forecasts are calibrated",
+        description="Say whether forecasts are biased, too narrow, too wide or wrong in the "
+        "tails, by how much, and where. Beside a column 'outcome', the file needs one of: mean "
+        "and sd; draws or member_*; quantile_level and predicted, or q0.05, q0.5, ...; lower and "
+        "upper; probability or p_<class>.",
+    )
+    add_report_options(parser)
+    parser.add_argument(
+        "--fail-on-miscalibration",
+        action="store_true",
+        help="exit with status 1 if the verdict is miscalibrated",
+    )
+    parser.set_defaults(run=run)
+
+
+def run(args: argparse.Namespace) -> int:
+    from jammi_cookbook.auditing import audit
+
+    report = audit(args.file, **report_options(args))
+    hand_back(report, args)
+    return int(args.fail_on_miscalibration and report.verdict == "miscalibrated")

@@ -1,0 +1,145 @@
+"""Which model scores better, judged on the forecasts that two models share."""
+
+import itertools
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from jammi_cookbook.diagnostics.gauge import number
+from jammi_cookbook.diagnostics.groups import Groups, Time, name_of
+from jammi_cookbook.diagnostics.inference import Design
+
+FEWEST_PAIRS = 10
+OVERALL_SHARE = 0.6
+
+
+@dataclass(frozen=True)
+class Difference:
+    """Model ``a``'s mean score less model ``b``'s, on the ``n`` forecasts that both made.
+
+    Attributes
+    ----------
+    where : dict
+        The cohort. Empty for all shared forecasts.
+    difference, lower, upper : float
+        Negative if ``a`` is better. All of a comparison's intervals hold at once.
+    p_value : float or None
+        Adjusted for all of the comparison's tests. None if there is too little to test.
+    better : str or None
+        The better model, if the difference is significant.
+    """
+
+    a: str
+    b: str
+    where: dict[str, str]
+    n: int
+    score_a: float
+    score_b: float
+    difference: float
+    lower: float
+    upper: float
+    p_value: float | None
+    better: str | None
+
+    def message(self, score: str) -> str:
+        """The result in plain words, for a score with this name."""
+        place = f"For {name_of(self.where)}, " if self.where else ""
+        shared = f"on {self.n:,} shared forecasts"
+        if self.p_value is None:
+            return f"{place}{self.a} and {self.b} cannot be told apart {shared}: too few."
+        if not self.better:
+            return (
+                f"{place}{self.a} and {self.b} cannot be told apart: the first's {score} less the "
+                f"second's is {number(self.difference)} ({number(self.lower)} to "
+                f"{number(self.upper)}) {shared}."
+            )
+        worse = self.b if self.better == self.a else self.a
+        least, most = sorted([abs(self.lower), abs(self.upper)])
+        gain = abs(self.difference)
+        return (
+            f"{place}{self.better} beats {worse}: its {score} is lower by {number(gain)} "
+            f"({number(least)} to {number(most)}), or "
+            f"{gain / max(self.score_a, self.score_b):.1%}, {shared}."
+        )
+
+
+def differences(
+    score: np.ndarray,
+    model: Groups,
+    case: np.ndarray,
+    cohorts: Sequence[Groups] = (),
+    time: Time | None = None,
+    alpha: float = 0.05,
+) -> list[Difference]:
+    """Test each pair of models, overall and in each cohort: Diebold and Mariano's paired design.
+
+    Parameters
+    ----------
+    score : ndarray
+        Each forecast's score.
+    model : Groups
+    case : ndarray of int
+        What each forecast is for. No model has a case twice.
+    cohorts, time, alpha
+        As for `diagnose`.
+    """
+    names = [next(iter(label.values())) for label in model.labels]
+    members = model.members()
+    pairs = list(itertools.combinations(range(len(names)), 2))
+    cohorts = [groups for groups in cohorts if len(groups.labels) > 1]
+    divisions = [
+        (Groups(np.zeros(len(score), dtype=np.int8), [{}]), OVERALL_SHARE if cohorts else 1)
+    ]
+    divisions += [(groups, (1 - OVERALL_SHARE) / len(cohorts)) for groups in cohorts]
+    found = []
+    row_of_case = np.full(case.max() + 1, -1)
+    for a, b in pairs:
+        row_of_case[case[members[a]]] = members[a]
+        partners = row_of_case[case[members[b]]]
+        row_of_case[case[members[a]]] = -1
+        rows_a, rows_b = partners[partners >= 0], members[b][partners >= 0]
+        if len(rows_a):
+            step = time.take(rows_a).codes if time and len(time.steps) > 1 else None
+            scores = {names[a]: score[rows_a], names[b]: score[rows_b]}
+            for groups, share in divisions:
+                found += _test(scores, groups.take(rows_a), step, alpha, share / len(pairs))
+    return sorted(found, key=lambda each: bool(each.where))
+
+
+def _test(
+    scores: dict[str, np.ndarray],
+    groups: Groups,
+    step: np.ndarray | None,
+    alpha: float,
+    share: float,
+) -> list[Difference]:
+    (a, score_a), (b, score_b) = scores.items()
+    design = Design(groups.codes, step)
+    gap = score_a - score_b
+    # Rounding in the last digit is no evidence, however consistent its sign.
+    gap[np.abs(gap) <= 1e-12 * np.abs(score_a)] = 0
+    estimate = design.estimate(gap)
+    tested = (design.sizes >= FEWEST_PAIRS) & (design.dates > 1)
+    share /= max(tested.sum(), 1)
+    p_values = np.minimum(2 * np.minimum(estimate.p_value(1), estimate.p_value(-1)) / share, 1)
+    margins = np.where(tested, estimate.margin(alpha * share, np.arange(len(tested))), np.inf)
+    columns = (
+        design.sizes,
+        design.mean(score_a),
+        design.mean(score_b),
+        estimate.mean,
+        margins,
+        p_values,
+        tested,
+    )
+    return [
+        Difference(
+            *(a, b, where, n, mean_a, mean_b, mean, mean - margin, mean + margin),
+            p_value=p if known else None,
+            better=(a if mean < 0 else b) if known and p < alpha else None,
+        )
+        for where, n, mean_a, mean_b, mean, margin, p, known in zip(
+            groups.labels, *(column.tolist() for column in columns), strict=True
+        )
+    ]

@@ -1,0 +1,74 @@
+"""The variance of a series' sum, when the series may be correlated over time.
+
+A series is modelled as a first-order autoregression plus independent noise. Its lowest cosine
+frequencies, which are nearly independent, weigh a grid of such models, much as in Müller (2014).
+Keeping the whole grid keeps the doubt that a short series leaves about its own persistence.
+Prewhitening by one fitted autoregression is simpler, but it mistakes a slow drift under daily
+noise for no dependence at all, and then raises false alarms on nearly half of such panels.
+"""
+
+from functools import lru_cache
+
+import numpy as np
+
+_RHOS = np.array([0.2, 0.35, 0.5, 0.6, 0.7, 0.78, 0.85, 0.9, 0.95])
+_SHARES = np.array([1, 0.7, 0.45, 0.25, 0.1])
+# Each model's autoregressive coefficient, and that part's share of the variance.
+RHO = np.append(0, np.tile(_RHOS, len(_SHARES)))
+SHARE = np.append(0, np.repeat(_SHARES, len(_RHOS)))
+MODELS = len(RHO)
+# A tenth on independence, about half on pure autoregressions, and the rest on mixtures.
+PRIOR = np.select([SHARE == 0, SHARE == 1], [0.1, 0.54 / 9], 0.36 / 36)
+
+# Cohorts of one table tend to be alike, so they refit the prior together. They are also
+# correlated, so the fit stops early, and a share of the first prior stays for the odd one out.
+POOLING_ROUNDS = 6
+UNPOOLED_SHARE = 0.04
+
+
+def variance_of_sums(
+    residuals: np.ndarray, lengths: np.ndarray
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Judge several series, given end to end, each centred on its own mean.
+
+    Returns
+    -------
+    variance, weight : ndarray
+        For each series and model, the variance of the series' sum, and the model's probability.
+    df : ndarray
+        The degrees of freedom of each series' variances: 0 for a series of one value.
+    """
+    likelihood, variance = np.ones((2, len(lengths), MODELS))
+    df = np.zeros(len(lengths))
+    starts = np.cumsum(lengths) - lengths
+    for length in np.unique(lengths[lengths > 1]):
+        each = np.flatnonzero(lengths == length)
+        series = residuals[starts[each, None] + np.arange(length)]
+        likelihood[each], variance[each], df[each] = _fit(series)
+    prior = PRIOR
+    for _ in range(POOLING_ROUNDS if len(lengths) > 1 else 0):
+        pooled = prior * ((1 / (likelihood @ prior)) @ likelihood) / len(lengths)
+        prior = UNPOOLED_SHARE * PRIOR + (1 - UNPOOLED_SHARE) * pooled
+    return variance, likelihood * prior / (likelihood @ prior)[:, None], df
+
+
+def _fit(series: np.ndarray) -> tuple[np.ndarray, np.ndarray, int]:
+    """Each model's likelihood with its scale integrated out, and its variance of the sum."""
+    length = series.shape[1]
+    cosines, spectra = _spectra(length)
+    count = len(cosines) - 1
+    scale = (series @ cosines[1:].T) ** 2 @ (1 / spectra[1:]) / count
+    log_scale = np.log(np.maximum(scale, np.finfo(float).tiny))
+    fit = -0.5 * (count * log_scale + np.log(spectra[1:]).sum(axis=0))
+    fit[scale[:, 0] == 0] = 0
+    return np.exp(fit - fit.max(axis=1, keepdims=True)), (length - 1) * spectra[0] * scale, count
+
+
+@lru_cache(maxsize=64)
+def _spectra(length: int) -> tuple[np.ndarray, np.ndarray]:
+    """Unit cosines from frequency 0 up, and each one's exact variance under each model."""
+    count = min(length - 1, round(3 * length ** (2 / 3)))
+    cosines = np.cos(np.outer(np.arange(count + 1), np.arange(length) + 0.5) * np.pi / length)
+    cosines /= np.linalg.norm(cosines, axis=1, keepdims=True)
+    overlap = np.fft.irfft(np.abs(np.fft.rfft(cosines, 2 * length)) ** 2)[:, 1:length]
+    return cosines, 1 + 2 * SHARE * (overlap @ RHO ** np.arange(1, length)[:, None])

@@ -1,0 +1,68 @@
+"""A report as text."""
+
+import io
+import re
+
+from rich import box
+from rich.console import Console
+from rich.table import Table as Grid
+from rich.text import Text
+
+from jammi_cookbook.display.page import Page, Table
+
+MOST_STATEMENTS = 6
+MOST_ROWS = 16
+COLOURS = {"miscalibrated": "red", "consistent": "green", "different": "blue"}
+
+
+def show(page: Page, console: Console) -> None:
+    """Print a page, without its plots."""
+    console.print(_text(page.title, "dim"))
+    console.print(_text(page.headline, f"bold {COLOURS.get(page.verdict, 'yellow')}"))
+    console.print(_text(page.scope), end="\n\n")
+    statements = page.statements[:MOST_STATEMENTS]
+    if more := len(page.statements) - len(statements):
+        statements.append(f"And {more:,} more, in the HTML and JSON reports.")
+    console.print(_bullets(statements))
+    for section in page.sections:
+        if section.title:
+            console.print(Text("\n") + _text(section.title, "bold underline"))
+        for table in section.tables:
+            console.print(Text("\n") + _text(table.title, "bold"))
+            console.print(_grid(table))
+            if (hidden := max(table.total, len(table.rows)) - MOST_ROWS) > 0:
+                console.print(_text(f"and {hidden:,} more rows", "dim"))
+    console.print()
+    console.print(_bullets(page.notes), style="dim")
+
+
+def as_text(page: Page, width: int = 80) -> str:
+    """A page as plain text."""
+    sink = io.StringIO()
+    show(page, Console(file=sink, width=width, color_system=None, force_jupyter=False))
+    return "\n".join(line.rstrip() for line in sink.getvalue().splitlines())
+
+
+def _text(text: str, style: str = "") -> Text:
+    """Users' labels are shown as they are: never as markup, and never as control codes."""
+    return Text(re.sub(r"[\x00-\x1f\x7f-\x9f]", " ", text), style)
+
+
+def _bullets(items: list[str]) -> Grid:
+    grid = Grid.grid(padding=(0, 1))
+    grid.add_column()
+    grid.add_column(overflow="fold")
+    for item in items:
+        grid.add_row("-", _text(item))
+    return grid
+
+
+def _grid(table: Table) -> Grid:
+    grid = Grid(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, padding=(0, 1, 0, 0))
+    for k, header in enumerate(table.headers):
+        grid.add_column(
+            _text(header), justify="left" if k < table.text_columns else "right", overflow="fold"
+        )
+    for i, row in enumerate(table.rows[:MOST_ROWS]):
+        grid.add_row(*map(_text, row), style="bold" if table.marked and table.marked[i] else "")
+    return grid
