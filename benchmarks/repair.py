@@ -99,11 +99,13 @@ def _sets(rows: int, classes: int = 40) -> Iterator[Measurement]:
         model = SplitConformalClassifier(saved, 0.9, conformity_score=score, prefit=True)
         return model.conformalize(old, labels).predict_set(new)
 
+    # crepes takes time in the square of the rows here: minutes for the large case.
+    with_crepes = rows <= 1_000
     for score in ("lac", "aps"):
         yield race(
             f"{score.upper()} sets, {rows:,} rows of {classes} classes",
             partial(repair.prediction_sets, old, labels, new, score=score),
-            {"MAPIE": partial(mapie, score)} | ({"crepes": crepes} if score == "lac" else {}),
+            {"MAPIE": partial(mapie, score)} | ({"crepes": crepes} if with_crepes and score == "lac" else {}),
             at_least=2,
         )
 

@@ -5,7 +5,6 @@ from typing import Any, Literal, Self, TypeVar
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy.optimize import minimize
 from scipy.special import expit, logit, ndtri, softmax
 
 from jammi_cookbook.errors import InputError
@@ -43,6 +42,8 @@ class ShiftScale:
     @classmethod
     def fit(cls, forecast: Gaussian | Ensemble, outcome: ArrayLike) -> Self:
         """The shift and scale with the least mean CRPS, which outliers sway less than the NLL."""
+        from scipy.optimize import minimize
+
         _check(forecast, Gaussian, Ensemble, fitting=True)
         observed = vector(outcome, "outcome", len(forecast))
         errors, stated = observed - forecast.mean, float(forecast.sd.mean())

@@ -3,7 +3,6 @@
 from collections.abc import Iterable
 
 import numpy as np
-from scipy.optimize import minimize
 
 from jammi_cookbook.repair import inputs
 from jammi_cookbook.repair.inputs import Floats, Indices, Mask
@@ -93,6 +92,8 @@ def _fit(logs: Floats, base: Floats, labels: Indices, sizes: Indices, prior: flo
 
     Returns a column for each group: a slope on ``logs``, then an intercept for each class.
     """
+    from scipy.optimize import minimize
+
     starts = sizes.cumsum() - sizes
     # Log probabilities matter only up to a constant, and centring them on their expected value
     # makes slope and intercepts nearly independent, so the search needs few steps.

@@ -40,7 +40,8 @@ def split_interval(
         Infinite, with a ``ScarceDataWarning``, where the calibration rows are too few.
     """
     centre = vector(predicted, "predicted")
-    scores = np.abs(vector(outcome, "outcome", centre.size) - centre)
+    scores = vector(outcome, "outcome", centre.size) - centre
+    np.abs(scores, out=scores)
     new_centre = vector(new_predicted, "new_predicted")
     unit: Floats | float = 1.0
     if spreads is not None:

@@ -82,7 +82,8 @@ def likely_classes(probabilities: Floats, limit: Floats | float, allow_empty: bo
     def kernel(block: Floats, limits: Floats) -> list[Mask]:
         sets = 1 - block <= limits[:, None]
         if not allow_empty:
-            sets[np.arange(len(block)), block.argmax(axis=1)] = True
+            empty = np.flatnonzero(~sets.any(axis=1))
+            sets[empty, block[empty].argmax(axis=1)] = True
         return [sets]
 
     return map_blocks(kernel, probabilities, np.broadcast_to(limit, len(probabilities)))[0]

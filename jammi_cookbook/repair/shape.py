@@ -85,7 +85,7 @@ def offset_and_reach(errors: Floats, level: float) -> tuple[float, float]:
     the half-width is the conformal threshold around it: infinite if they are too few.
     """
     one_side = (1 + level) / 2
-    high, low = order_statistic(errors, one_side), -order_statistic(-errors, one_side)
+    high, low = order_statistic(errors.copy(), one_side), -order_statistic(-errors, one_side)
     offset = 0.0
     if -np.inf < low < high:
         offset = (high + low) / 2

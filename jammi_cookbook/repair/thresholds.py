@@ -2,6 +2,7 @@
 
 import warnings
 from fractions import Fraction
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -32,6 +33,7 @@ def rows_needed(level: float) -> int:
     return -(-share.numerator // (share.denominator - share.numerator))
 
 
+@lru_cache
 def _exact(level: float) -> Fraction:
     check_level(level)
     share = Fraction(float(level)).limit_denominator(10**9)
@@ -39,9 +41,12 @@ def _exact(level: float) -> Fraction:
 
 
 def order_statistic(scores: Floats, level: float) -> float:
-    """The conformal threshold of one set of scores; infinite if they are too few."""
+    """The conformal threshold of these scores, which it reorders; infinite if they are too few."""
     rank = conformal_rank(scores.size, level)
-    return float(np.partition(scores, rank - 1)[rank - 1]) if rank <= scores.size else np.inf
+    if rank > scores.size:
+        return np.inf
+    scores.partition(rank - 1)
+    return float(scores[rank - 1])
 
 
 def order_statistics(scores: Floats, codes: Indices, count: int, level: float) -> Floats:
@@ -77,18 +82,17 @@ def conformal_threshold(
         One threshold or, with ``groups`` or ``weights``, one for each new row. Where the
         calibration rows are too few it is infinite, and a ``ScarceDataWarning`` says so.
     """
-    return thresholds(vector(scores, "scores"), None, level, groups, weights)
+    return thresholds(vector(scores, "scores").copy(), None, level, groups, weights)
 
 
 def thresholds(
     scores: Floats, size: int | None, level: float, groups: Pair | None, weights: Pair | None
 ) -> Any:
-    """``conformal_threshold`` of checked scores, for ``size`` new rows if that is known."""
-    need = f"a level of {level:g} needs {rows_needed(level):,} calibration rows"
+    """``conformal_threshold`` of checked scores that it may reorder, for ``size`` new rows if that is known."""
     if groups is None and weights is None:
         threshold = order_statistic(scores, level)
         if threshold == np.inf:
-            _warn(f"No outcome can be ruled out: {need}, and there are {scores.size:,}.")
+            _warn(f"No outcome can be ruled out: {_need(level)}, and there are {scores.size:,}.")
         return threshold
 
     old_groups, new_groups = unpack("groups", groups)
@@ -115,7 +119,7 @@ def thresholds(
             example = np.asarray(new_groups)[unbounded][:1].tolist()[0]
             where += f" in each group, and {example!r}, for one, has fewer"
         _warn(
-            f"No outcome can be ruled out for {unbounded.sum():,} of {size:,} rows: {need}{where}."
+            f"No outcome can be ruled out for {unbounded.sum():,} of {size:,} rows: {_need(level)}{where}."
         )
     return result
 
@@ -145,6 +149,10 @@ def _weighted(scores: Floats, weights: Floats, new_weights: Floats, level: float
     mass = np.cumsum(weights[order] / unit)
     wanted = level * (mass[-1] + new_weights / unit) * (1 - 1e-14)
     return np.append(scores[order], np.inf)[np.searchsorted(mass, wanted)]
+
+
+def _need(level: float) -> str:
+    return f"a level of {level:g} needs {rows_needed(level):,} calibration rows"
 
 
 def _warn(message: str) -> None:
