@@ -78,6 +78,11 @@ def log_sizes(errors: Floats) -> tuple[Floats, Floats]:
     return weights * (np.log(np.maximum(np.abs(errors), 1e-3)) - mean_log_normal), weights
 
 
+def rests_on_several(size: int, level: float) -> bool:
+    """Whether enough errors lie beyond this quantile that one or two outliers cannot set it."""
+    return size * (1 - level) >= 3
+
+
 def offset_and_reach(errors: Floats, level: float) -> tuple[float, float]:
     """The middle and half-width of an interval that holds ``level`` of errors like these.
 
@@ -87,7 +92,7 @@ def offset_and_reach(errors: Floats, level: float) -> tuple[float, float]:
     one_side = (1 + level) / 2
     high, low = order_statistic(errors.copy(), one_side), -order_statistic(-errors, one_side)
     offset = 0.0
-    if -np.inf < low < high:
+    if rests_on_several(errors.size, one_side) and low < high:
         offset = (high + low) / 2
         # About ten times the offset's variance for independent normal errors.
         noise = (high - low) ** 2 * 0.5 / (errors.size * (1 - level))

@@ -160,7 +160,9 @@ def _typical(errors: Floats, history: History) -> Floats:
         history.running(history.total(each), _TYPICAL_HALF_LIFE) for each in shape.log_sizes(errors)
     )
     previous = np.arange(history.size) - ~history.first
-    return np.exp(terms / (counted + 1))[previous][history.cell]
+    # On a first date an outlier is judged against itself, so the stated spread counts for more.
+    imagined = np.where(history.first, _TYPICAL_HALF_LIFE, 1)
+    return np.exp(terms[previous] / (counted[previous] + imagined))[history.cell]
 
 
 def _estimate(
@@ -171,8 +173,10 @@ def _estimate(
     total = history.total(values if weights is None else values * weights)
     imagined = quantity.prior_rows * history.caution
     # A first date with many rows needs no help, and would carry the prior's error for long.
-    prior = history.first * weight / history.rows * imagined**2 / (imagined + history.rows)
-    numerator, denominator = total + prior * quantity.neutral, weight + prior
+    prior = history.first * imagined**2 / (imagined + history.rows)
+    # Weights act within a date only. Across dates, a calm past would outweigh a wild present.
+    numerator = total / weight * history.rows + prior * quantity.neutral
+    denominator = history.rows + prior
     means = [
         history.running(numerator, half_life) / history.running(denominator, half_life)
         for half_life in quantity.half_lives
@@ -229,8 +233,8 @@ def _blend_quantiles(
     cells = np.flatnonzero(fresh)
     for column in np.flatnonzero(stage[cells] >= 0):
         cell = cells[column]
-        middle, half = shape.offset_and_reach(noise[recent[cell] : ends[cell]], level)
-        if half < np.inf:
+        if shape.rests_on_several(ends[cell] - recent[cell], level):
+            middle, half = shape.offset_and_reach(noise[recent[cell] : ends[cell]], level)
             share = seen[cell] / (seen[cell] + prior_rows * history.caution)
             found[:, column] = share, middle, half
     trust, middles, halves = found[:, np.append(fresh.cumsum() - 1, -1)[history.latest]]

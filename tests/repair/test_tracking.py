@@ -130,13 +130,15 @@ def test_gross_faults_are_repaired_with_few_dates_or_many(bias, spread, dates):
     assert tracked.width[1000:].mean() == pytest.approx(2 * REACH * spread, rel=0.1)
 
 
-def test_one_mistyped_outcome_does_not_widen_what_follows():
+@pytest.mark.parametrize(("row", "most"), [(0, 20), (9, 10), (30, 3), (1600, 1.6)])
+def test_one_mistyped_outcome_does_not_widen_what_follows(row, most):
     day, group = np.divmod(np.arange(2400), 8)
     outcome = np.random.default_rng(1).normal(0, 2, 2400)
     clean = repair.track_intervals(standard(2400), outcome, day, groups=group)
-    outcome[1600] = 1e12
+    outcome[row] = 1e12
     marred = repair.track_intervals(standard(2400), outcome, day, groups=group)
-    assert (marred.width / clean.width).max() < 1.6
+    assert (marred.width / clean.width).max() < most
+    assert (marred.width / clean.width)[-400:].max() < 1.1
 
 
 def test_a_new_group_gets_the_shared_correction():
