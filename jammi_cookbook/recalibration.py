@@ -21,6 +21,7 @@ from jammi_cookbook.tables.corrected import with_columns
 from jammi_cookbook.tables.frame import listed
 from jammi_cookbook.tables.identity import HORIZONS
 from jammi_cookbook.tables.numbers import read_numbers
+from jammi_cookbook.tables.records import LEVEL_ASSUMED
 
 __all__ = ["Recalibration", "recalibrate", "recalibration_report"]
 
@@ -113,14 +114,10 @@ def _run(
         check_level(level)
     loaded = tables.load(data, **options)
     forecast, notes = loaded.forecast, list(loaded.notes)
-    if (
-        isinstance(forecast, Intervals)
-        and level
-        and not loaded.frame.find("interval_level", "level")
-    ):
+    if isinstance(forecast, Intervals) and level and loaded.level_assumed:
         # Unlabelled intervals are taken to be meant for the level asked for.
         forecast = Intervals(forecast.lower, forecast.upper, level)
-        notes = [note for note in notes if "--level" not in note]
+        notes.remove(LEVEL_ASSUMED)
     level = level or getattr(forecast, "level", ENGINE_LEVEL)
 
     stated = forms.Prediction.stated(forecast, level)

@@ -5,23 +5,18 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from jammi_cookbook import datasets, repair
+from jammi_cookbook import repair
 from jammi_cookbook.forecasts import Ensemble, Intervals, Quantiles
+from jammi_cookbook.recipes.archives import FIRST_JUDGED, RAIN, innsbruck
 from jammi_cookbook.recipes.run import Run
 
-FILE = "innsbruck/RainIbk.rda"
 LAST_FITTED = np.datetime64("2004-11-30")
-FIRST_JUDGED = np.datetime64("2005-01-01")
 LEVELS = np.arange(1, 20) / 20
 
 
 def rain(run: Run) -> dict[str, pa.Table]:
-    run.raw(FILE)
-    frame = datasets.read_rda(FILE)
-    roots = np.sqrt(frame.to_numpy(float))
-    varied = np.ptp(roots[:, 1:], axis=1) > 0
-    dates = np.array(frame.index.astype(str), dtype="M8[D]")[varied]
-    ensemble, outcome = Ensemble(roots[varied, 1:]), roots[varied, 0]
+    run.raw(RAIN)
+    dates, ensemble, outcome = innsbruck()
     lower, upper = ensemble.interval()
 
     early, late = dates <= LAST_FITTED, dates >= FIRST_JUDGED

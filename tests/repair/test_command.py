@@ -122,3 +122,16 @@ def test_lists_and_other_cells_are_written_as_text(tmp_path):
         ["[-1.5, 2.25]", '["=\\"a\\"", "é"]', '{"a": 1}', "ff"],
         ["", "[]", "", ""],
     ]
+
+
+@pytest.mark.parametrize("bounds", [None, ("lower", "upper"), ("lower_95", "upper_95")])
+def test_the_audit_that_the_summary_suggests_passes(tmp_path, bounds, capsys):
+    frame = panel(0, 400, 4, serial=0, shared=0, spread=2).to_pandas()
+    if bounds:
+        mean, sd = frame.pop("mean"), frame.pop("sd")
+        frame[bounds[0]], frame[bounds[1]] = mean - 1.96 * sd, mean + 1.96 * sd
+    frame.to_csv(tmp_path / "in.csv", index=False)
+    assert run(tmp_path / "in.csv", tmp_path / "out.csv", "--level", "0.8") == 0
+    options = capsys.readouterr().out.rpartition("audit that file with ")[2].rstrip(".\n").split()
+    assert main(["audit", str(tmp_path / "out.csv"), *options, "--json"]) == 0
+    assert json.loads(capsys.readouterr().out)["verdict"] == "consistent"
