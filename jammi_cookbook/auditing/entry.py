@@ -195,6 +195,8 @@ def _scope(table: ForecastTable, alpha: float, notes: list[str]) -> Scope:
         time=table.time.name if table.time and len(table.time.steps) > 1 else None,
         alpha=alpha,
         notes=[*table.notes, *notes],
+        level=getattr(table.forecast, "level", None),
+        level_assumed=table.level_assumed,
     )
 
 

@@ -2,33 +2,42 @@
 
 import math
 import os
+from abc import ABC, abstractmethod
 from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
 
 from jammi_cookbook.diagnostics.comparison import Difference
+from jammi_cookbook.diagnostics.curves import EventCurve, PitCurve, Track
 from jammi_cookbook.diagnostics.verdict import Diagnosis, Finding
 from jammi_cookbook.display.audit_page import audit_page, comparison_page
 from jammi_cookbook.display.page import LABELS, Page, Scope
+from jammi_cookbook.errors import InputError
 from jammi_cookbook.tables.writing import safe_path, write_whole
 
 FORMAT_VERSION = 1
 
 
 @dataclass(frozen=True, repr=False)
-class _Result:
+class _Result(ABC):
     scope: Scope
     verdict: str
     origin: Path | None
 
-    def page(self) -> Page:
-        raise NotImplementedError
+    @abstractmethod
+    def _page(self) -> Page: ...
+
+    def show(self) -> None:
+        """Print the report as text, in colour if the output is a terminal."""
+        from jammi_cookbook.display.terminal import show
+
+        show(self._page())
 
     def to_html(self, path: str | os.PathLike | None = None) -> str | None:
         """Write one self-contained HTML file or, without a path, return its text."""
         from jammi_cookbook.display.html import as_html
 
-        text = as_html(self.page())
+        text = as_html(self._page())
         if path is None:
             return text
         write_whole(safe_path(path, self.origin), lambda file: file.write(text.encode()))
@@ -37,12 +46,12 @@ class _Result:
     def _repr_html_(self) -> str:
         from jammi_cookbook.display.html import as_html
 
-        return as_html(self.page(), whole=False)
+        return as_html(self._page(), whole=False)
 
     def __repr__(self) -> str:
         from jammi_cookbook.display.terminal import as_text
 
-        return as_text(self.page())
+        return as_text(self._page())
 
     def _header(self) -> dict[str, Any]:
         scope = self.scope
@@ -71,8 +80,8 @@ class Report(_Result):
     aggregate : dict
         Mean scores and measures of calibration, as from `summarise`.
     models : list
-        One diagnosis for each model in the table. Its ``curve`` and ``track`` can be passed to
-        the plot functions.
+        For each model in the table, its own ``verdict``, ``findings``, ``aggregate``, ``curve``
+        and ``track``.
     """
 
     aggregate: dict[str, float]
@@ -83,7 +92,22 @@ class Report(_Result):
         """Each fault, model by model, with the strongest evidence first."""
         return [finding for model in self.models for finding in model.findings]
 
-    def page(self) -> Page:
+    @property
+    def curve(self) -> PitCurve | EventCurve | None:
+        """For `pit_histogram`, `reliability_curve` or `event_reliability`. None for intervals."""
+        return self._only_model().curve
+
+    @property
+    def track(self) -> Track | None:
+        """For `rate_over_time`. A table without dates has none."""
+        return self._only_model().track
+
+    def _only_model(self) -> Diagnosis:
+        if len(self.models) > 1:
+            raise InputError("This report has several models. Take one from its `models`.")
+        return self.models[0]
+
+    def _page(self) -> Page:
         return audit_page(self.scope, self.verdict, self.models)
 
     def to_dict(self) -> dict[str, Any]:
@@ -130,7 +154,7 @@ class Comparison(_Result):
     pairs: list[Difference]
     cohorts: list[Difference]
 
-    def page(self) -> Page:
+    def _page(self) -> Page:
         return comparison_page(self.scope, self.verdict, self.aggregate, self.pairs + self.cohorts)
 
     def to_dict(self) -> dict[str, Any]:

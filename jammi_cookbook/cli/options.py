@@ -45,6 +45,13 @@ def add_table_options(parser: argparse.ArgumentParser) -> None:
         const=False,
         help="take rows as independent, even if they are dated",
     )
+    parser.add_argument(
+        "--one-model",
+        dest="model",
+        action="store_const",
+        const=False,
+        help="take all rows as one model's, even if a column is named model",
+    )
     columns = parser.add_argument_group("columns, where their names are not the usual ones")
     for name, about in _COLUMNS.items():
         columns.add_argument(_flag(name), metavar="COL", help=about)

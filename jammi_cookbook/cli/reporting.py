@@ -47,15 +47,10 @@ def hand_back(result: "Report | Comparison", args: argparse.Namespace) -> None:
     if args.json:
         print(json.dumps(result.to_dict(), indent=2, allow_nan=False))
         return
-    from rich.console import Console
-
-    from jammi_cookbook.display.terminal import show
-
     if isinstance(sys.stdout, io.TextIOWrapper):
         # A label that the terminal's code page lacks should not cost the whole report.
         sys.stdout.reconfigure(errors="replace")
-    # In a log or a pipe, long lines are better than wrapped ones: they can be searched.
-    show(result.page(), Console(width=None if sys.stdout.isatty() else 240))
+    result.show()
 
 
 def _condition(text: str) -> tuple[str, str]:

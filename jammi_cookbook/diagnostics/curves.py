@@ -17,7 +17,8 @@ from jammi_cookbook.forecasts.reliability import (
     tally_bins,
 )
 
-PIT_STEPS = 200
+# Divisible by the usual numbers of bins and of ensemble ranks.
+PIT_STEPS = 600
 
 
 def sampling_band(share: ArrayLike, n: ArrayLike) -> tuple[np.ndarray, np.ndarray]:
@@ -106,7 +107,7 @@ class Track:
     def of(cls, rate: Rate, time: Time, inflation: float) -> Self:
         """Follow a rate through runs of dates. It takes ``inflation`` rows to be worth one."""
         steps = len(time.steps)
-        count = min(steps, int(np.clip(len(time.codes) // 50, 4, 30)))
+        count = min(steps, int(np.clip(len(time.codes) // 25, 4, 30)))
         runs = Design(time.periods(count).codes)
         expected = runs.mean(rate.expected)
         middles = ((np.arange(count) + 0.5) * steps / count).astype(int)

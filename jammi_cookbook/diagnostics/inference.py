@@ -11,6 +11,7 @@ from scipy.special import stdtr, stdtrit
 
 from jammi_cookbook.diagnostics.codes import renumber
 from jammi_cookbook.diagnostics.persistence import MODELS, variance_of_sums
+from jammi_cookbook.forecasts.blocks import BLOCK_CELLS
 
 # Longer series are merged into this many runs of dates, which also absorbs long dependence.
 MAX_STEPS = 240
@@ -90,19 +91,26 @@ class Design:
         Each row's cohort, from 0, with none empty.
     step : ndarray of int, optional
         The rank of each row's date. Without it, rows are taken as independent.
+    span : int, optional
+        The number of dates in the whole table, if each cohort counts its dates from its own start.
     """
 
-    def __init__(self, cohort: np.ndarray, step: np.ndarray | None = None) -> None:
+    def __init__(
+        self, cohort: np.ndarray, step: np.ndarray | None = None, span: int | None = None
+    ) -> None:
         self._dated = step is not None
         steps = 1 if step is None else int(step.max()) + 1
         runs = min(steps, MAX_STEPS)
-        cell = cohort.astype(np.intp)
+        self._span = (span or steps) * runs // steps
+        cell = cohort.astype(np.int32)
         if step is not None:
             cell *= runs
-            cell += step if runs == steps else (np.arange(steps) * runs // steps)[step]
+            cell += (
+                step if runs == steps else (np.arange(steps) * runs // steps).astype(np.int32)[step]
+            )
         cell, occupied = renumber(cell, (int(cohort.max()) + 1) * runs)
-        self._cell, self._cell_cohort = cell.astype(np.intp, copy=False), occupied // runs
-        self._cell_sizes = np.bincount(self._cell)
+        self._cell, self._cell_cohort = cell, occupied // runs
+        self._cell_sizes = self._sums(np.broadcast_to(1.0, len(cell)))
         self.sizes = np.bincount(self._cell_cohort, self._cell_sizes).astype(np.intp)
         # Without dates, each row counts as one.
         self.dates = np.bincount(self._cell_cohort) if self._dated else self.sizes
@@ -111,10 +119,13 @@ class Design:
         """Each cohort's mean of one value per row, or of one for all."""
         if not np.ndim(values):
             return np.full(len(self.sizes), values)
-        return np.bincount(self._cell_cohort, np.bincount(self._cell, values)) / self.sizes
+        return self._mean_of(self._sums(np.asarray(values)))
 
     def estimate(
-        self, values: np.ndarray, null_variance: np.ndarray | float | None = None
+        self,
+        values: np.ndarray,
+        null_variance: np.ndarray | float | None = None,
+        usual: float = 1.0,
     ) -> Estimate:
         """Estimate each cohort's mean.
 
@@ -126,21 +137,58 @@ class Design:
             Each row's variance if the forecasts are calibrated. Two parts of it to one of the
             observed variance make the statistic follow the likelihood ratio's, so that skewed
             values, such as those of rare events, do not raise false alarms in either tail.
+        usual : float
+            An inflation seen in a related quantity, for a rare event that shows too little.
         """
-        sums = np.bincount(self._cell, values)
-        mean = np.bincount(self._cell_cohort, sums) / self.sizes
-        spread = (self.mean(values * values) - mean**2).clip(0)
-        variance = observed = spread * self.sizes / np.maximum(self.sizes - 1, 1)
+        sums = self._sums(values)
+        mean = self._mean_of(sums)
+        spread = (self._mean_of(self._sums(values, squared=True)) - mean**2).clip(0)
+        null = variance = observed = spread * self.sizes / np.maximum(self.sizes - 1, 1)
         if null_variance is not None:
-            variance = (2 * self.mean(null_variance) + observed) / 3
+            null = self.mean(null_variance)
+            variance = (2 * null + observed) / 3
         if self._dated:
             inflation, weights, df = self._dependence(sums, mean, observed)
+            inflation = self._with_unseen(inflation, weights, observed, null, usual)
         else:
             inflation, weights, df = *np.ones((2, len(mean), 1)), self.sizes - 1.0
         errors = np.sqrt(inflation * (variance / self.sizes)[:, None])
         typical = np.exp((weights * np.log(inflation)).sum(axis=1))
         excess = np.divide(observed, variance, out=np.ones(len(mean)), where=observed > variance)
         return Estimate(mean, errors, weights, df, typical, np.sqrt(excess))
+
+    def _sums(self, values: np.ndarray, squared: bool = False) -> np.ndarray:
+        """Each cell's sum, in blocks, since bincount would copy whole columns to convert them."""
+        sums = np.zeros(len(self._cell_cohort))
+        step = max(BLOCK_CELLS, 4 * len(sums))
+        for start in range(0, len(values), step):
+            block = values[start : start + step]
+            sums += np.bincount(
+                self._cell[start : start + step], block**2 if squared else block, len(sums)
+            )
+        return sums
+
+    def _mean_of(self, sums: np.ndarray) -> np.ndarray:
+        return np.bincount(self._cell_cohort, sums) / self.sizes
+
+    def _with_unseen(
+        self,
+        inflation: np.ndarray,
+        weights: np.ndarray,
+        observed: np.ndarray,
+        null: np.ndarray,
+        usual: float,
+    ) -> np.ndarray:
+        """Give variance that is expected but not seen the inflation that is usual among cohorts.
+
+        Misses come in runs, so a cohort can go without any for long. It then shows no
+        dependence, although dependence is the reason.
+        """
+        evidence = self.sizes * observed
+        if len(evidence) > 1 and evidence.any():
+            usual = max(usual, np.average((inflation * weights).sum(axis=1), weights=evidence))
+        unseen = np.divide(null - observed, null, out=np.zeros(len(null)), where=observed < null)
+        return inflation + unseen[:, None] * (usual - inflation).clip(0)
 
     def _dependence(
         self, sums: np.ndarray, mean: np.ndarray, observed: np.ndarray
@@ -152,7 +200,7 @@ class Design:
         residuals /= np.sqrt(np.maximum(1 - share, 1e-9))
         alike = observed <= 1e-12 * mean**2
         residuals[alike[self._cell_cohort]] = 0
-        variance, weights, df = variance_of_sums(residuals, self.dates)
+        variance, weights, df = variance_of_sums(residuals, self.dates, self._span)
         effective_dates = 1 / np.bincount(self._cell_cohort, share**2)
         # Rows that are all alike show nothing of their dependence: count each date once.
         inflation = np.repeat((self.sizes / effective_dates)[:, None], MODELS, axis=1)

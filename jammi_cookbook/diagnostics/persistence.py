@@ -14,11 +14,16 @@ import numpy as np
 _RHOS = np.array([0.2, 0.35, 0.5, 0.6, 0.7, 0.78, 0.85, 0.9, 0.95])
 _SHARES = np.array([1, 0.7, 0.45, 0.25, 0.1])
 # Each model's autoregressive coefficient, and that part's share of the variance.
-RHO = np.append(0, np.tile(_RHOS, len(_SHARES)))
-SHARE = np.append(0, np.repeat(_SHARES, len(_RHOS)))
+RHO = np.append([0, 0.98], np.tile(_RHOS, len(_SHARES)))
+SHARE = np.append([0, 1], np.repeat(_SHARES, len(_RHOS)))
 MODELS = len(RHO)
 # A tenth on independence, about half on pure autoregressions, and the rest on mixtures.
-PRIOR = np.select([SHARE == 0, SHARE == 1], [0.1, 0.54 / 9], 0.36 / 36)
+PRIOR = np.select([SHARE == 0, RHO == 0.98, SHARE == 1], [0.1, 0.02, 0.52 / 9], 0.36 / 36)
+
+# A table must span a few times its errors' memory, 1 / (1 − rho), to say anything of their mean.
+# Without this assumption, any fault in a short table could be put down to a random walk.
+# Models that it spans only a few times count for less, and the rest are left out.
+AMPLE_MEMORIES, FEWEST_MEMORIES = 6, 1.55
 
 # Cohorts of one table tend to be alike, so they refit the prior together. They are also
 # correlated, so the fit stops early, and a share of the first prior stays for the odd one out.
@@ -27,9 +32,11 @@ UNPOOLED_SHARE = 0.04
 
 
 def variance_of_sums(
-    residuals: np.ndarray, lengths: np.ndarray
+    residuals: np.ndarray, lengths: np.ndarray, span: int
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Judge several series, given end to end, each centred on its own mean.
+
+    ``span`` is the number of dates in the table that they come from.
 
     Returns
     -------
@@ -45,10 +52,16 @@ def variance_of_sums(
         each = np.flatnonzero(lengths == length)
         series = residuals[starts[each, None] + np.arange(length)]
         likelihood[each], variance[each], df[each] = _fit(series)
-    prior = PRIOR
+    memories = (1 - RHO) * span
+    first = (
+        PRIOR
+        * np.minimum(memories / AMPLE_MEMORIES, 1)
+        * ((memories > FEWEST_MEMORIES) | (RHO == 0))
+    )
+    prior = first = first / first.sum()
     for _ in range(POOLING_ROUNDS if len(lengths) > 1 else 0):
         pooled = prior * ((1 / (likelihood @ prior)) @ likelihood) / len(lengths)
-        prior = UNPOOLED_SHARE * PRIOR + (1 - UNPOOLED_SHARE) * pooled
+        prior = UNPOOLED_SHARE * first + (1 - UNPOOLED_SHARE) * pooled
     return variance, likelihood * prior / (likelihood @ prior)[:, None], df
 
 

@@ -27,13 +27,20 @@ from jammi_cookbook.forecasts import Ensemble, Gaussian, PitRange, Recording
 from jammi_cookbook.forecasts.blocks import map_blocks
 from jammi_cookbook.forecasts.protocol import ENGINE_LEVEL
 
+# Above 0, so that forecasts which tie with every outcome are not taken for precise evidence.
+LEAST_VARIANCE = 1e-6
+
 
 def _variance_left(name: str, pit: PitRange) -> np.ndarray:
     """A Legendre signal has variance 1, less what averaging over each range removes."""
 
     def kernel(lower: np.ndarray, upper: np.ndarray) -> list[np.ndarray]:
         centre, reach = (lower + upper - 1) ** 2, (upper - lower) ** 2
-        return [(1 - reach if name == "bias" else 1 - reach * (15 * centre + reach)).clip(0)]
+        return [
+            (1 - reach if name == "bias" else 1 - reach * (15 * centre + reach)).clip(
+                LEAST_VARIANCE
+            )
+        ]
 
     return map_blocks(kernel, pit.lower, pit.upper)[0]
 
@@ -76,7 +83,7 @@ class PitGauge(DistributionGauge):
             # Ties damp a signal about as much as they damp its variance.
             for name in LOCAL:
                 kept = _variance_left(name, self.pit).mean() / self._untied_variance[name]
-                values[name] = values[name] * np.clip(kept, 1e-6, 1)
+                values[name] = values[name] * min(kept, 1)
         return Response(FINE_EDGES, values)
 
     def signals(self) -> Iterator[Signal]:

@@ -93,7 +93,13 @@ class ProbabilityGauge:
         if not faults and (reading := failed.get("surprises")):
             start = f"wrong in the tails: what was given under {percent(NEAR_CERTAIN)} happened"
             faults.append(_gap("tails", start, reading))
-        bands = [] if faults else [name for name in failed if name.startswith("band")]
+        # A band adds nothing to a slope, or to an overall gap in the same direction.
+        overall = failed["frequency"].estimate if "frequency" in failed else 0
+        bands = [
+            name
+            for name, reading in failed.items()
+            if name.startswith("band") and "slope" not in failed and reading.estimate * overall <= 0
+        ]
         for name in [*bands, *(name for name in failed if name.startswith("class"))][:3]:
             k = int(name.split()[1])
             where = f"at probabilities from {k / BANDS:.0%} to {(k + 1) / BANDS:.0%}, {self._event}"

@@ -15,6 +15,7 @@ FEWEST_ROWS = 5
 @dataclass(frozen=True)
 class _Result:
     weight: float
+    local: bool
     low: Estimate
     high: Estimate
     p_value: np.ndarray
@@ -27,25 +28,38 @@ class Scan:
     Parameters
     ----------
     groups : Groups
-    step : ndarray or None
-        The rank of each row's date.
     share : float
         The part of the whole verdict's false alarms that these tests may spend.
+    step, span
+        As for `Design`.
     """
 
-    def __init__(self, groups: Groups, step: np.ndarray | None, share: float) -> None:
-        self.labels, self.design, self._share = groups.labels, Design(groups.codes, step), share
+    def __init__(
+        self, groups: Groups, share: float, step: np.ndarray | None, span: int | None = None
+    ) -> None:
+        self.labels, self.design, self._share = (
+            groups.labels,
+            Design(groups.codes, step, span),
+            share,
+        )
         self.tested = (self.design.sizes >= FEWEST_ROWS) & (self.design.dates > 1)
         self.results: dict[str, _Result] = {}
 
     def add(self, signal: Signal) -> None:
         """Test one more signal."""
-        low = high = self.design.estimate(signal.low, signal.null_variance)
+        usual = 1.0
+        if not signal.local:
+            usual = min(
+                float(each.low.inflation[0]) for each in self.results.values() if each.local
+            )
+        low = high = self.design.estimate(signal.low, signal.null_variance, usual)
         if signal.high is not signal.low:
-            high = self.design.estimate(signal.high, signal.null_variance)
+            high = self.design.estimate(signal.high, signal.null_variance, usual)
         p_value = np.where(self.tested, 2 * np.minimum(low.p_value(1), high.p_value(-1)), np.inf)
         context = {name: self.design.mean(values) for name, values in signal.context.items()}
-        self.results[signal.name] = _Result(signal.weight, low, high, p_value, context)
+        self.results[signal.name] = _Result(
+            signal.weight, signal.local, low, high, p_value, context
+        )
 
     def p_values(self) -> np.ndarray:
         """Each group's least p-value, adjusted for all of the verdict's tests (Bonferroni)."""

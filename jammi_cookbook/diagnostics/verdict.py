@@ -189,10 +189,20 @@ def _scans(
     )
     unit = share / (WHOLE_SHARE + COHORT_SHARE * bool(cohorts) + PERIOD_SHARE * bool(periods))
     return (
-        Scan(Groups(np.zeros(n, dtype=np.int8), [{}]), step, unit * WHOLE_SHARE),
-        [Scan(groups, step, unit * COHORT_SHARE / len(cohorts)) for groups in cohorts],
-        [Scan(groups, step, unit * PERIOD_SHARE) for groups in periods],
+        Scan(Groups(np.zeros(n, dtype=np.int8), [{}]), unit * WHOLE_SHARE, step),
+        [Scan(groups, unit * COHORT_SHARE / len(cohorts), step) for groups in cohorts],
+        [
+            Scan(groups, unit * PERIOD_SHARE, _from_start(groups, time), dates)
+            for groups in periods
+            if time
+        ],
     )
+
+
+def _from_start(periods: Groups, time: Time) -> np.ndarray:
+    """Dates counted from the start of their period, so that fewer of them are merged."""
+    starts = -(-np.arange(len(periods.labels)) * len(time.steps) // len(periods.labels))
+    return time.codes - starts.astype(np.int32)[periods.codes]
 
 
 def _findings(

@@ -1,8 +1,7 @@
 """The pages of an audit and of a comparison."""
 
 from collections.abc import Sequence
-from importlib import import_module
-from typing import Any
+from dataclasses import replace
 
 from jammi_cookbook.diagnostics.comparison import Difference
 from jammi_cookbook.diagnostics.curves import EventCurve, PitCurve
@@ -27,7 +26,11 @@ BAND = "Grey shows where calibrated results fall 95% of the time."
 def audit_page(scope: Scope, verdict: str, diagnoses: Sequence[Diagnosis]) -> Page:
     """The verdict and findings first, then each model's plots and tables."""
     # Models take turns, so that a short list still gives each one's main fault.
-    turns = [(i, text) for each in diagnoses for i, text in enumerate(_statements(each))]
+    turns = [
+        ((i, not each.findings), text)
+        for each in diagnoses
+        for i, text in enumerate(_statements(each))
+    ]
     statements = [text for _, text in sorted(turns, key=lambda turn: turn[0])]
     sections = [
         Section(
@@ -55,15 +58,6 @@ def _statements(diagnosis: Diagnosis) -> list[str]:
     return [text + local if diagnosis.cohorts or diagnosis.periods else text]
 
 
-def _draw(name: str, *data: Any) -> Any:
-    """A plot function with its data. matplotlib is slow to import, and a terminal never draws."""
-
-    def draw(ax: Any) -> None:
-        getattr(import_module("jammi_cookbook.display.calibration"), name)(*data, ax=ax)
-
-    return draw
-
-
 def _plots(diagnosis: Diagnosis) -> list[Plot]:
     curve, plots = diagnosis.curve, []
     if isinstance(curve, PitCurve):
@@ -71,12 +65,14 @@ def _plots(diagnosis: Diagnosis) -> list[Plot]:
             Plot(
                 "Where outcomes fell in their forecasts",
                 f"Flat is right; a U is too narrow, a hump too wide, a slope biased. {BAND}",
-                _draw("pit_histogram", curve),
+                "pit_histogram",
+                curve,
             ),
             Plot(
                 "Reliability",
                 "On the diagonal if each quantile has its stated share of outcomes below it.",
-                _draw("reliability_curve", curve),
+                "reliability_curve",
+                curve,
             ),
         ]
     elif isinstance(curve, EventCurve):
@@ -84,17 +80,19 @@ def _plots(diagnosis: Diagnosis) -> list[Plot]:
             Plot(
                 "Reliability",
                 f"The line is the isotonic fit, and the dots are tenths of the scale. {BAND}",
-                _draw("event_reliability", curve),
+                "event_reliability",
+                curve,
             ),
             Plot(
                 "Stated probabilities",
                 "How many forecasts lie behind each dot of the reliability plot.",
-                _draw("probability_histogram", curve),
+                "probability_histogram",
+                curve,
             ),
         ]
     if track := diagnosis.track:
         caption = f"The dashed line is what the forecasts promise. {BAND}"
-        plots.append(Plot(f"{track.name} over time", caption, _draw("rate_over_time", track), True))
+        plots.append(Plot(f"{track.name} over time", caption, "rate_over_time", track, wide=True))
     return plots
 
 
@@ -109,11 +107,11 @@ def _tables(diagnosis: Diagnosis, scope: Scope) -> list[Table]:
                 f"{row.rate:.1%}",
                 *([f"{row.expected_rate:.1%}"] if stated else []),
                 p_text(row.p_value),
-                "fails" if row.failed else "" if row.p_value is None else "passes",
+                "yes" if row.failed else "–",
             ]
             for row in shown
         ]
-        headers = [first, "n", LABELS[scope.score], diagnosis.rate_name, *stated, "p", "Test"]
+        headers = [first, "n", LABELS[scope.score], diagnosis.rate_name, *stated, "p", "Fault"]
         return Table(title, headers, cells, [row.failed for row in shown], total=len(rows))
 
     stated = ["Stated"] if scope.shape == "probability" else []
@@ -125,10 +123,15 @@ def _tables(diagnosis: Diagnosis, scope: Scope) -> list[Table]:
     levels = diagnosis.coverage_by_level.items()
     figures += [[f"{percent(level)} coverage", f"{share:.1%}"] for level, share in levels]
     if scope.time:
-        figures.append(["Worth, in independent rows", f"{diagnosis.effective_n:,.0f}"])
+        figures.append(["Effective rows", f"{diagnosis.effective_n:,.0f}"])
+    periods = groups("Periods", "Period", diagnosis.periods)
     return [
-        groups("Cohorts", "Cohort", [diagnosis.overall, *diagnosis.cohorts]),
-        *([groups("Periods", "Period", diagnosis.periods)] if diagnosis.periods else []),
+        groups(
+            "Cohorts" if diagnosis.cohorts else "All rows",
+            "Cohort",
+            [diagnosis.overall, *diagnosis.cohorts],
+        ),
+        *([replace(periods, minor=not any(periods.marked))] if periods.rows else []),
         Table("Scores", ["Figure", "Value"], figures),
     ]
 
@@ -160,11 +163,11 @@ def comparison_page(
             for name, figures in models.items()
         ],
     )
-    tables = [own, _differences(f"{score} of A less that of B, on shared forecasts", overall)]
+    tables = [own, _differences(f"Difference in {score}, on shared forecasts", overall)]
     if local := [each for each in found if each.where]:
         tables.append(_differences("By cohort", sorted(local, key=lambda each: not each.better)))
     caption = "An interval that excludes 0 shows a real difference. Lower scores are better."
-    plot = Plot(f"Differences in {score}", caption, _draw("score_differences", overall), True)
+    plot = Plot(f"Differences in {score}", caption, "score_differences", overall, wide=True)
     promise = (
         f"Equally good models are called different at most about {percent(scope.alpha)} of the "
         "time. Intervals and p-values allow for all of the tests."
@@ -186,8 +189,7 @@ def _differences(title: str, found: Sequence[Difference]) -> Table:
     rows = [
         [
             *([name_of(each.where)] if place else []),
-            each.a,
-            each.b,
+            f"{each.a} − {each.b}",
             f"{each.n:,}",
             number(each.difference),
             f"{number(each.lower)} to {number(each.upper)}",
@@ -195,6 +197,6 @@ def _differences(title: str, found: Sequence[Difference]) -> Table:
         ]
         for each in shown
     ]
-    headers = [*place, "A", "B", "n", "A − B", "Interval", "p"]
+    headers = [*place, "Pair", "n", "Difference", "Interval", "p"]
     marked = [bool(each.better) for each in shown]
-    return Table(title, headers, rows, marked, text_columns=len(place) + 2, total=len(found))
+    return Table(title, headers, rows, marked, text_columns=len(place) + 1, total=len(found))

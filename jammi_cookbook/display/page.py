@@ -1,8 +1,10 @@
 """What a report says, apart from whether a terminal or a browser shows it."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any
+
+from jammi_cookbook.diagnostics.gauge import percent
 
 FORMS = {
     "gaussian": "Gaussian forecasts",
@@ -28,7 +30,7 @@ LABELS = {
     "discrimination": "Discrimination",
     "uncertainty": "Uncertainty",
 }
-LEFT_OUT = {"no_outcome": "without an outcome", "no_forecast": "without a forecast of this form"}
+LEFT_OUT = {"no_outcome": "without an outcome", "no_forecast": "without a forecast"}
 
 
 @dataclass(frozen=True)
@@ -43,10 +45,15 @@ class Scope:
     time: str | None
     alpha: float
     notes: list[str]
+    level: float | None = None
+    level_assumed: bool = False
 
     @property
     def sentence(self) -> str:
         text = f"{self.n:,} {FORMS[self.shape]}"
+        if self.level:
+            which = "an assumed" if self.level_assumed else "a"
+            text += f" at {which} level of {percent(self.level)}"
         text += f", dated by {self.time!r}." if self.time else ", taken as independent."
         gaps = [f"{count:,} {LEFT_OUT[why]}" for why, count in self.left_out.items() if count]
         return f"{text} Left out: {' and '.join(gaps)}." if gaps else text
@@ -54,7 +61,11 @@ class Scope:
 
 @dataclass(frozen=True)
 class Table:
-    """Rows of text. The first ``text_columns`` are aligned left, and ``marked`` rows stand out."""
+    """Rows of text, of ``total`` in all.
+
+    The first ``text_columns`` are aligned left, and ``marked`` rows stand out. A ``minor`` table
+    is left out of a terminal.
+    """
 
     title: str
     headers: list[str]
@@ -62,15 +73,20 @@ class Table:
     marked: Sequence[bool] = ()
     text_columns: int = 1
     total: int = 0
+    minor: bool = False
 
 
 @dataclass(frozen=True)
 class Plot:
-    """A figure that is drawn, on the axes given to ``draw``, only if it is to be shown."""
+    """A figure that is drawn only if it is shown, since matplotlib is slow to import.
+
+    ``function`` names the function in ``display.calibration`` that draws ``data``.
+    """
 
     title: str
     caption: str
-    draw: Callable[[Any], object]
+    function: str
+    data: Any
     wide: bool = False
 
 

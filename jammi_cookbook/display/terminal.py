@@ -2,8 +2,10 @@
 
 import io
 import re
+import sys
 
 from rich import box
+from rich.columns import Columns
 from rich.console import Console
 from rich.table import Table as Grid
 from rich.text import Text
@@ -15,8 +17,10 @@ MOST_ROWS = 16
 COLOURS = {"miscalibrated": "red", "consistent": "green", "different": "blue"}
 
 
-def show(page: Page, console: Console) -> None:
+def show(page: Page, console: Console | None = None) -> None:
     """Print a page, without its plots."""
+    # In a log or a pipe, long lines are better than wrapped ones: they can be searched.
+    console = console or Console(width=None if sys.stdout.isatty() else 240, force_jupyter=False)
     console.print(_text(page.title, "dim"))
     console.print(_text(page.headline, f"bold {COLOURS.get(page.verdict, 'yellow')}"))
     console.print(_text(page.scope), end="\n\n")
@@ -27,8 +31,13 @@ def show(page: Page, console: Console) -> None:
     for section in page.sections:
         if section.title:
             console.print(Text("\n") + _text(section.title, "bold underline"))
-        for table in section.tables:
+        for table in (each for each in section.tables if not each.minor):
             console.print(Text("\n") + _text(table.title, "bold"))
+            if len(table.headers) == 2:
+                # Names and values fit side by side, which keeps the verdict on the screen.
+                cells = [_text(f"{name}: {value}") for name, value in table.rows]
+                console.print(Columns(cells, padding=(0, 3), column_first=True))
+                continue
             console.print(_grid(table))
             if (hidden := max(table.total, len(table.rows)) - MOST_ROWS) > 0:
                 console.print(_text(f"and {hidden:,} more rows", "dim"))

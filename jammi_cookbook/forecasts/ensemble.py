@@ -21,11 +21,11 @@ from jammi_cookbook.forecasts.validation import (
 
 
 def _crps_pair(errors: np.ndarray) -> list[np.ndarray]:
-    """The plain and the fair CRPS from each row's sorted draws less its outcome."""
+    """The plain and the fair CRPS from each row's sorted draws less its outcome, overwritten."""
     m = errors.shape[1]
     # In sorted order the sum of |xi − xj| over pairs is linear, so no m × m table is needed.
     pairs = errors @ np.arange(1.0 - m, m, 2)
-    distance = np.abs(errors) @ np.full(m, 1 / m)
+    distance = np.abs(errors, out=errors) @ np.full(m, 1 / m)
     return [distance - pairs / m**2, distance - pairs / (m * (m - 1))]
 
 
@@ -162,7 +162,8 @@ class Ensemble:
             lower, upper = _quantile(errors, tail), _quantile(errors, 1 - tail)
             pit = np.count_nonzero(errors <= 0, axis=1) / m
             covered = (lower <= 0) & (upper >= 0)
-            return [*_crps_pair(errors), gaussian_nll(mean / sd, sd), pit, covered, upper - lower]
+            width = upper - lower
+            return [*_crps_pair(errors), gaussian_nll(mean / sd, sd), pit, covered, width]
 
         names = ("crps", "crps_fair", "nll", "pit", "covered", "interval_width")
         results = self._map(kernel, vector(outcome, "outcome", len(self)))

@@ -93,12 +93,15 @@ def _overlapping(rng: np.random.Generator, horizon: int = 7) -> np.ndarray:
     return np.lib.stride_tricks.sliding_window_view(daily, horizon, 0).sum(-1) / np.sqrt(horizon)
 
 
-def _unbalanced(columns: Columns, rng: np.random.Generator) -> pa.Table:
+def _unbalanced(columns: Columns, rng: np.random.Generator) -> Columns:
     """Regions join late and skip days, and some days are missing altogether."""
-    table = pa.table(columns)
     present = rng.random((120, 8)) < rng.uniform(0.2, 1, 8) * (rng.random((120, 1)) < 0.7)
     present &= np.arange(120)[:, None] >= rng.integers(0, 60, 8)
-    return table.filter(present.ravel())
+    rows = np.flatnonzero(present)
+    return {
+        name: values.take(rows) if name == "region" else values[rows]
+        for name, values in columns.items()
+    }
 
 
 Simulation = Callable[[np.random.Generator, str], Any]
@@ -118,6 +121,7 @@ CALIBRATED: dict[str, Simulation] = {
     "independent rows": _undated(_case(lambda rng: rng.standard_normal((120, 8)))),
     "dependent panel": _case(panel_errors),
     "sparse counts": _case(panel_errors, counts_for),
+    "6 dates": _case(lambda rng: panel_errors(rng, days=6)),
     "12 dates": _case(lambda rng: panel_errors(rng, days=12)),
     "100 small cohorts": _undated(_case(lambda rng: rng.standard_normal((10, 100)))),
     "unbalanced panel": lambda rng, form: _unbalanced(_case(panel_errors)(rng, form), rng),
@@ -136,6 +140,11 @@ FAULTY: dict[str, Simulation] = {
     ),
     "bias of 0.75 sd": _case(lambda rng: 0.75 + panel_errors(rng)),
 }
+
+
+def forms_of(case: str) -> tuple[str, ...]:
+    """The forms that a case applies to."""
+    return COUNT_FORMS if case == "sparse counts" else FORMS
 
 
 def audit_rates(case: str, form: str, runs: int, seed: int) -> dict[str, float]:

@@ -1,5 +1,6 @@
 """Which columns hold the forecasts, and in which form."""
 
+import math
 import re
 from dataclasses import dataclass, field
 
@@ -31,6 +32,8 @@ EXPECTED = (
     "q0.5, ...; lower and upper; probability or p_<class>"
 )
 
+_DIGITS = r"\d+(\.\d+)?"
+_LOWER = re.compile(r"lower([5-9]\d(\.\d+)?)")
 _MEMBER = re.compile(r"member[\s_-](?!id$).+|(member|draw|sample)[\s_-]*\d+", re.IGNORECASE)
 _CLASS = re.compile(r"(?:p|prob|proba|probability)[\s_]+(?!value$)(.+)", re.IGNORECASE)
 _QUANTILE = re.compile(r"(?:(?:q|quantile)[\s_-]*|p)?(\d+(?:[.,_]\d+)?|\.\d+) ?%?", re.IGNORECASE)
@@ -46,7 +49,7 @@ class Layout:
     values : list of str
         The columns that hold the forecasts' numbers.
     levels : list of float
-        For quantiles side by side, each column's level.
+        For quantiles side by side, each column's level. For intervals, the level in the headers.
     classes : list of str
         For class probabilities side by side, each column's class.
     index : str, optional
@@ -77,7 +80,7 @@ def recognise(frame: Frame, options: Options) -> tuple[Layout, list[Layout]]:
     """The layout to read, and all the layouts that the table holds."""
     found = [
         layout
-        for finder in (_pairs, _members, _quantile_columns, _long, _classes)
+        for finder in (_gaussian, _interval, _members, _quantile_columns, _long, _classes)
         for layout in finder(frame, options)
     ]
     wanted = _wanted_shapes(options)
@@ -107,13 +110,31 @@ def _wanted_shapes(options: Options) -> list[str]:
     return [shape]
 
 
-def _pairs(frame: Frame, options: Options) -> list[Layout]:
-    layouts = []
-    for shape in ("gaussian", "interval"):
-        first, second = (role(frame, options, name) for name in OPTIONS_OF[shape])
-        if first and second:
-            layouts.append(Layout(shape, [first, second]))
-    return layouts
+def _gaussian(frame: Frame, options: Options) -> list[Layout]:
+    mean, sd = role(frame, options, "mean"), role(frame, options, "sd")
+    return [Layout("gaussian", [mean, sd])] if mean and sd else []
+
+
+def _interval(frame: Frame, options: Options) -> list[Layout]:
+    lower, upper = role(frame, options, "lower"), role(frame, options, "upper")
+    if not (lower or upper):
+        stated = [m[1] for name in frame.names if (m := _LOWER.fullmatch(key(name)))]
+        if options.level is not None:
+            stated = [each for each in stated if math.isclose(float(each), 100 * options.level)]
+        if stated:
+            widest = max(stated, key=float)
+            lower, upper = frame.find(f"lower{widest}"), frame.find(f"upper{widest}")
+    if not (lower and upper):
+        return []
+    # Headers state a level by sharing it (lo-80, hi-80) or by naming two quantiles (q0.1, q0.9).
+    low, high = (float(m[0]) if (m := re.search(_DIGITS, name)) else 0 for name in (lower, upper))
+    levels = [low / 100] if 50 <= low == high < 100 else []
+    levels += [
+        (high - low) / whole
+        for whole in (1, 100)
+        if 0 < low < high and math.isclose(low + high, whole)
+    ]
+    return [Layout("interval", [lower, upper], levels)]
 
 
 def _expand(frame: Frame, names: list[str]) -> list[str]:

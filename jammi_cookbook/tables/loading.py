@@ -19,7 +19,7 @@ from jammi_cookbook.tables.labels import cross, label_text, read_groups
 from jammi_cookbook.tables.layouts import recognise, role
 from jammi_cookbook.tables.long import read_long
 from jammi_cookbook.tables.options import Options, as_list
-from jammi_cookbook.tables.records import Records, read_wide
+from jammi_cookbook.tables.records import LEVEL_ASSUMED, Records, read_wide
 from jammi_cookbook.tables.sources import open_frame
 from jammi_cookbook.tables.times import find_time, read_time
 
@@ -85,6 +85,11 @@ class ForecastTable:
             empty = int((self.records.forecast_of_row < 0).sum())
         return {"no_outcome": int((~self.observed).sum()), "no_forecast": empty}
 
+    @property
+    def level_assumed(self) -> bool:
+        """Whether these are intervals whose level neither the table nor the caller gave."""
+        return LEVEL_ASSUMED in self.notes
+
     def groups(self) -> Groups:
         """The combinations of model and ``by`` columns that occur: one group if there are none."""
         return cross([*filter(None, [self.model]), *self.by.values()], len(self.forecast))
@@ -117,6 +122,8 @@ def load(data: Any = None, *, need_outcome: bool = True, **given: Any) -> Foreca
         data, given = arrays_as_table(given)
     options = Options.of(given)
     frame = _selected(open_frame(data, options), options.where or {})
+    if not frame.size:
+        raise InputError("The table has no rows" + (" that match." if options.where else "."))
     layout, layouts = recognise(frame, options)
     outcome = role(frame, options, "outcome")
     if outcome is None and need_outcome:
@@ -124,8 +131,6 @@ def load(data: Any = None, *, need_outcome: bool = True, **given: Any) -> Foreca
             f"There is no column 'outcome' or 'observed' among {listed(frame.names)}. "
             "Name the column of outcomes with --outcome."
         )
-    if not frame.size:
-        raise InputError("The table has no rows.")
     taken = {outcome, *(name for each in layouts for name in each.columns)}
     descriptive = [name for name in dict.fromkeys(frame.names) if name not in taken]
     if layout.index is None:
@@ -135,29 +140,14 @@ def load(data: Any = None, *, need_outcome: bool = True, **given: Any) -> Foreca
     if not len(records.forecast):
         raise InputError(f"No row holds a forecast in {listed(layout.values)}.")
     notes = list(records.notes)
-
-    model_name = role(frame, options, "model")
-    model = read_groups(frame, model_name, "models").take(records.rows) if model_name else None
-    if model and len(model.labels) == 1:
-        model = None
-    names = [frame.named(name) for name in as_list(options.by)]
-    if options.by is None and layout.index:
-        names = [*filter(None, [frame.find(*TARGETS), frame.find(*HORIZONS)])]
-    by = {
-        n: read_groups(frame, n).take(records.rows) for n in names if not model or n != model_name
-    }
-    if options.by is None and (by := {n: g for n, g in by.items() if len(g.labels) > 1}):
-        notes.append(f"Cohorts are taken from {listed(by)}. Choose others with --by.")
-
-    time = None
-    if options.time not in (None, True, False):
-        time = read_time(frame, frame.named(options.time), records.rows, options)
-    elif options.time is not False and (name := find_time(frame, descriptive)):
-        time = read_time(frame, name, records.rows, options)
-        notes.append(f"Column {name!r} is used as the time. Choose another with --time.")
+    model = _model(frame, records, options)
+    by = _cohorts(frame, records, options, model, outcome, notes)
+    time = _time(frame, records, options, descriptive, notes)
     if layout.index is None:
         refuse_repeated_ids(frame, records.rows, descriptive, model, options)
 
+    # Arrow would otherwise hold on to the pages of every column that it has read.
+    pa.default_memory_pool().release_unused()
     columns = {"forecast": layout.columns, "outcome": outcome}
     source = Path(data).name if isinstance(data, str | os.PathLike) else None
     return ForecastTable(
@@ -174,6 +164,55 @@ def load(data: Any = None, *, need_outcome: bool = True, **given: Any) -> Foreca
         records,
         options,
     )
+
+
+def _model(frame: Frame, records: Records, options: Options) -> Groups | None:
+    if options.model is False or not (name := role(frame, options, "model")):
+        return None
+    try:
+        model = read_groups(frame, name, "models").take(records.rows)
+    except InputError as error:
+        raise InputError(
+            f"{error} If these are not forecasting models, pass --one-model."
+        ) from None
+    return model if len(model.labels) > 1 else None
+
+
+def _cohorts(
+    frame: Frame,
+    records: Records,
+    options: Options,
+    model: Groups | None,
+    outcome: str | None,
+    notes: list[str],
+) -> dict[str, Groups]:
+    names = [frame.named(name) for name in as_list(options.by)]
+    if outcome in names:
+        raise InputError(
+            f"Cohorts cannot be chosen by the outcome, {outcome!r}: even a perfect forecaster "
+            "looks wrong on rows that are picked for how they turned out."
+        )
+    if options.by is None and records.forecast_of_row is not None:
+        names = [*filter(None, [frame.find(*TARGETS), frame.find(*HORIZONS)])]
+    names = [name for name in names if not model or name not in model.labels[0]]
+    by = {name: read_groups(frame, name).take(records.rows) for name in names}
+    if options.by is None and (by := {n: g for n, g in by.items() if len(g.labels) > 1}):
+        notes.append(f"Cohorts are taken from {listed(by)}. Choose others with --by.")
+    return by
+
+
+def _time(
+    frame: Frame, records: Records, options: Options, candidates: list[str], notes: list[str]
+) -> Time | None:
+    if options.time not in (None, True, False):
+        return read_time(frame, frame.named(options.time), records.rows, options)
+    if options.time is False or not (name := find_time(frame, candidates)):
+        return None
+    notes.append(f"Column {name!r} is used as the time. Choose another with --time.")
+    try:
+        return read_time(frame, name, records.rows, options)
+    except InputError as error:
+        raise InputError(f"{error} If it is not the time, pass --time or --no-time.") from None
 
 
 def _selected(frame: Frame, where: Mapping[str, Any]) -> Frame:

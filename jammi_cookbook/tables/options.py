@@ -35,7 +35,7 @@ class Options:
     level: float | None = None
     by: Names = None
     time: str | bool | None = None
-    model: str | None = None
+    model: str | bool | None = None
     id: Names = None
     where: Mapping[str, Any] | None = None
     date_format: str | None = None

@@ -23,6 +23,10 @@ from jammi_cookbook.tables.layouts import Layout
 from jammi_cookbook.tables.numbers import MISSING, is_list, read_lists, read_numbers
 from jammi_cookbook.tables.options import Options, within_limit
 
+LEVEL_ASSUMED = (
+    f"The table does not state the intervals' level, so {ENGINE_LEVEL:.0%} is assumed. "
+    "Give another with --level."
+)
 TRUTH = {"1": 1, "true": 1, "yes": 1, "y": 1, "t": 1, "0": 0, "false": 0, "no": 0, "n": 0, "f": 0}
 
 
@@ -77,7 +81,7 @@ def read_wide(frame: Frame, layout: Layout, outcome: str | None, options: Option
         rows = _rows_with_forecasts(frame, layout, numbers)
         columns = [numbers[name][rows] for name in names]
         if layout.shape == "interval":
-            level, notes = _interval_level(frame, options)
+            level, notes = _interval_level(frame, layout, options)
             build = partial(Intervals, columns[0], columns[1], level)
         else:
             build = partial(_side_by_side, layout, columns)
@@ -140,9 +144,11 @@ def _located(frame: Frame, layout: Layout, row: int, error: InvalidValue) -> Inp
     return InputError(f"Columns {listed(names, 4)}, {frame.place(row)}: {error.problem}.")
 
 
-def _interval_level(frame: Frame, options: Options) -> tuple[float, list[str]]:
+def _interval_level(frame: Frame, layout: Layout, options: Options) -> tuple[float, list[str]]:
     if options.level is not None:
         return options.level, []
+    if layout.levels:
+        return layout.levels[0], [f"The intervals' level is read from {listed(layout.values)}."]
     if name := frame.find("interval_level", "level"):
         try:
             stated = read_numbers(frame, [name], options.decimal)[name]
@@ -158,8 +164,7 @@ def _interval_level(frame: Frame, options: Options) -> tuple[float, list[str]]:
                     f"as in --where {name}={np.nanmax(stated):g}."
                 )
             return float(levels[0]), [f"The intervals' level is read from {name!r}."]
-    assumed = f"The table does not state the intervals' level, so {ENGINE_LEVEL:.0%} is assumed"
-    return ENGINE_LEVEL, [f"{assumed}. Give another with --level."]
+    return ENGINE_LEVEL, [LEVEL_ASSUMED]
 
 
 def _class_key(value: object) -> str:

@@ -18,10 +18,13 @@ from jammi_cookbook.tables.options import Options
 
 # Among several date columns, these say when the outcome fell, which is when errors move together.
 OUTCOME_DATES = ("target_end_date", "target_date", "valid_time", "date", "ds")
-COUNTERS = ("date", "time", "timestamp", "day", "week", "period", "t")
+# Numbers under these names, or under any that ends in "date", count time.
+COUNTERS = (*OUTCOME_DATES, "time", "timestamp", "day", "week", "period", "t")
 
 _MONTH = r"(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
 _YEAR_LAST = re.compile(r"\d\d?[-/.] ?\d\d?[-/.] ?(\d{4}|\d\d)([T ,].*)?$")
+_NAMED_DATE = re.compile(r"[\s_]date$", re.IGNORECASE)
+_DAY_AND_CLOCK = r"(?s)^(?P<day>.*?)(?:[T ,]+(?P<clock>\d\d?:\d\d.*))?$"
 _WEEK = re.compile(r"\d{4}-?W\d{2}$")
 _DATE = re.compile(
     rf"(1[6-9]|2[01])\d\d([-/.]\d\d?[-/.]\d\d?([T ].*)?|-(0\d|1[0-2])|-?W\d\d|[- ]?Q[1-4])$"
@@ -29,6 +32,10 @@ _DATE = re.compile(
     rf"|(\w+,? )?(\d\d?\w{{0,2}}[-. ]*)?{_MONTH}[-, ]*(\d\d?\w{{0,2}}[-, ]+)?\d{{2,4}}\b",
     re.IGNORECASE,
 )
+
+
+class _UnclearDate(Exception):
+    """A date as it was written, and why it cannot be read."""
 
 
 def find_time(frame: Frame, names: list[str]) -> str | None:
@@ -47,11 +54,11 @@ def find_time(frame: Frame, names: list[str]) -> str | None:
         )
     counters = (
         name
-        for counter in COUNTERS
+        for counter in [*COUNTERS, *(name for name in names if _NAMED_DATE.search(name))]
         for name, head in heads.items()
-        if key(name) == counter
+        if key(name) == key(counter)
         and head
-        and (counter == "date" or all(re.fullmatch(r"-?\d+(\.0*)?", str(v)) for v in head))
+        and (counter == "date" or all(re.fullmatch(r"-?\d+(\.\d*)?", str(v)) for v in head))
     )
     return dated[0] if dated else next(counters, None)
 
@@ -60,7 +67,12 @@ def read_time(frame: Frame, name: str, rows: np.ndarray | slice, options: Option
     """Read the time of these rows. Only the distinct values are parsed."""
     codes, distinct = encode(frame, name)
     if is_text(distinct.type):
-        values = _parse(frame, name, codes, blank_to_null(distinct), options.date_format)
+        try:
+            values = _parse(blank_to_null(distinct), options.date_format)
+        except _UnclearDate as unclear:
+            date, problem = unclear.args
+            code = pc.index(pc.starts_with(distinct, date), True).as_py()
+            raise frame.error(name, int(np.argmax(codes == code)), f"{date!r} {problem}") from None
     elif pa.types.is_date(distinct.type) or pa.types.is_timestamp(distinct.type):
         values = distinct.to_numpy(zero_copy_only=False).astype("M8[us]")
     elif pa.types.is_integer(distinct.type) or pa.types.is_floating(distinct.type):
@@ -102,17 +114,24 @@ def _counted(numbers: np.ndarray) -> np.ndarray:
     return numbers
 
 
-def _parse(
-    frame: Frame, name: str, codes: np.ndarray, text: pa.Array, date_format: str | None
-) -> np.ndarray:
-    if date_format is None:
-        with contextlib.suppress(pa.ArrowInvalid):
-            return _counted(text.cast(pa.float64()).to_numpy(zero_copy_only=False))
-        with contextlib.suppress(pa.ArrowInvalid):
-            return text.cast(pa.timestamp("us")).to_numpy(zero_copy_only=False)
-    written = np.array(text.fill_null("").to_pylist(), dtype=object)
+def _parse(text: pa.Array, date_format: str | None) -> np.ndarray:
     if date_format is not None:
-        return _to_datetime(written, format=date_format)
+        return _to_datetime(text.to_pylist(), format=date_format)
+    with contextlib.suppress(pa.ArrowInvalid):
+        return _counted(text.cast(pa.float64()).to_numpy(zero_copy_only=False))
+    for kind in (pa.timestamp("us"), pa.timestamp("us", "UTC")):
+        with contextlib.suppress(pa.ArrowInvalid):
+            return text.cast(kind).to_numpy(zero_copy_only=False)
+    # Free-form parsing is slow, and there are far fewer days and clock times than timestamps.
+    parts = pc.extract_regex(text.fill_null(""), _DAY_AND_CLOCK)
+    days, clocks = (part.dictionary_encode() for part in parts.flatten())
+    on_one_day = [f"2000-01-01 {clock or '00:00'}" for clock in clocks.dictionary.to_pylist()]
+    since_midnight = _any_format(np.array(on_one_day, dtype=object)) - np.datetime64("2000-01-01")
+    midnights = _days(np.array(days.dictionary.to_pylist(), dtype=object))
+    return midnights[days.indices] + since_midnight[clocks.indices]
+
+
+def _days(written: np.ndarray) -> np.ndarray:
     dates = np.full(len(written), np.datetime64("NaT", "us"))
     dated, year_last, weekly = (
         np.array([bool(pattern.match(value)) for value in written])
@@ -121,24 +140,36 @@ def _parse(
     mondays = [f"{value[:4]}-{value[-2:]}-1" for value in written[weekly]]
     dates[weekly] = _to_datetime(mondays, format="%G-%V-%u")
     others = dated & ~year_last & ~weekly
-    dates[others] = _to_datetime(written[others], format="ISO8601")
-    others &= np.isnan(dates)
-    dates[others] = _to_datetime(written[others], format="mixed")
+    dates[others] = _any_format(written[others])
     if year_last.any():
         values = written[year_last]
-        fields = np.array([re.findall(r"\d+", value)[:2] for value in values], dtype=int)
-        day_first, month_first = fields.max(axis=0) > 12
-        day_first |= not month_first and all("." in value[:3] for value in values)
-        unclear = fields.min(axis=1) > 0 if day_first else fields[:, 0] != fields[:, 1]
-        if day_first == month_first and unclear.any():
-            example = np.flatnonzero(year_last)[unclear.argmax()]
-            raise frame.error(
-                name,
-                int(np.argmax(codes == example)),
-                f"{written[example]!r} could have the day or the month first, and the other rows "
-                "do not settle it. Give --date-format, such as '%d/%m/%Y' or '%m/%d/%Y'",
-            )
-        dates[year_last] = _to_datetime(values, format="mixed", dayfirst=bool(day_first))
+        dates[year_last] = _to_datetime(values, format="mixed", dayfirst=_day_comes_first(values))
+    return dates
+
+
+def _day_comes_first(dates: np.ndarray) -> bool:
+    """A field above 12 settles it, and so do dots, which no month-first country uses."""
+    fields = np.array([re.findall(r"\d+", date)[:2] for date in dates], dtype=int)
+    day_first, month_first = fields.max(axis=0) > 12
+    if day_first and month_first:
+        first, second = dates[fields.argmax(axis=0)]
+        raise _UnclearDate(second, f"has the month first, but {first!r} has the day first")
+    if day_first or month_first:
+        return bool(day_first)
+    unclear = fields[:, 0] != fields[:, 1]
+    if unclear.any() and not all("." in date[:3] for date in dates):
+        raise _UnclearDate(
+            dates[unclear.argmax()],
+            "could have the day or the month first, and the other rows do not settle it. "
+            "Give --date-format, such as '%d/%m/%Y' or '%m/%d/%Y'",
+        )
+    return True
+
+
+def _any_format(written: np.ndarray) -> np.ndarray:
+    dates = _to_datetime(written, format="ISO8601").copy()
+    unread = np.isnan(dates)
+    dates[unread] = _to_datetime(written[unread], format="mixed")
     return dates
 
 

@@ -76,6 +76,28 @@ def test_text_as_people_save_it(tmp_path, contents):
     assert_clean(tmp_path / "f.csv")
 
 
+@pytest.mark.parametrize(
+    "written",
+    ["13/01/2024 14:30", "1/13/2024 2:30 PM", "2024-01-13T15:30+01:00", "13 Jan 2024, 14:30:00"],
+)
+def test_times_of_day(written):
+    loaded = load({"at": [written], "mean": 0, "sd": 1, "outcome": 0})
+    assert loaded.time.label(0) == "2024-01-13 14:30:00"
+
+
+@pytest.mark.parametrize(
+    ("written", "day"),
+    [
+        ("2024-W02", "2024-01-08"),
+        ("2024Q2", "2024-04-01"),
+        ("2024-03", "2024-03-01"),
+        ("Mar 2024", "2024-03-01"),
+    ],
+)
+def test_weeks_months_and_quarters(written, day):
+    assert load({"at": [written], "mean": 0, "sd": 1, "outcome": 0}).time.label(0) == day
+
+
 def test_other_formats(tmp_path):
     table = pa.table(COLUMNS)
     pq.write_table(table, tmp_path / "f.parquet")
@@ -133,6 +155,8 @@ def test_what_is_ambiguous_is_refused_until_settled(tmp_path, contents, message,
         ("f.csv", CLEAN.replace("4.75", '"4,75"'), "'4,75' is not a number with '.'"),
         ("f.csv", CLEAN.replace("01-13", "02-30"), "row 2.*'2024-02-30' is not a date"),
         ("f.csv", CLEAN.replace("site", "sd"), "More than one column is named 'sd'"),
+        ("f.csv", with_dates("1/2/24", "13/1/24", "1/14/24").decode(), "row 3.*the month first"),
+        ("f.jsonl", "", "no rows"),
         ("f.jsonl", '{"mean": 1}\n{"mean": \n', "Line 2 is not valid JSON"),
         ("f.parquet", CLEAN, "Cannot read"),
         ("f.xlsx", CLEAN, "Cannot read"),

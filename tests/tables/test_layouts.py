@@ -124,7 +124,24 @@ def test_an_intervals_level_is_read_or_openly_assumed():
     columns = {"lower": [0], "upper": [1], "outcome": [1]}
     assert load(columns | {"level": [80]}).forecast.level == 0.8
     assert load(columns, level=0.5).forecast.level == 0.5
-    assert "90% is assumed" in load(columns).notes[0]
+    assert load(columns).level_assumed
+    named = {"Lower 80": [0], "Upper 80": [1], "lower_95": [-1], "upper_95": [2], "outcome": [1]}
+    assert load(named).forecast.level == 0.95
+    assert load(named, level=0.8).forecast.lower.tolist() == [0]
+    quantiles = {"q0.025": [0], "q0.975": [1], "outcome": [1]}
+    assert load(quantiles, lower="q0.025", upper="q0.975").forecast.level == pytest.approx(0.95)
+
+
+def test_a_column_named_model_need_not_hold_forecasting_models():
+    columns = {"model": np.arange(300), "mean": 0, "sd": 1, "outcome": 0}
+    with pytest.raises(InputError, match=r"300 models, and the limit is 200.*--one-model"):
+        load(columns)
+    assert load(columns, model=False).model is None
+
+
+def test_cohorts_cannot_be_chosen_by_the_outcome():
+    with pytest.raises(InputError, match="chosen by the outcome"):
+        load(GAUSSIAN, by="outcome")
 
 
 def test_an_id_may_name_a_series_or_recur_across_models():

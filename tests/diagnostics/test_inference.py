@@ -1,0 +1,58 @@
+import numpy as np
+import pytest
+from scipy import stats
+
+from jammi_cookbook.diagnostics.curves import sampling_band
+from jammi_cookbook.diagnostics.inference import Design
+from jammi_cookbook.studies.panel import panel_errors
+
+
+def test_without_dates_it_is_students_t_test():
+    rng = np.random.default_rng(0)
+    values, cohort = rng.normal(0.3, 2, 90), np.arange(90) % 3
+    estimate = Design(cohort).estimate(values)
+    lower, upper = estimate.interval(0.05, np.arange(3))
+    for k in range(3):
+        theirs = stats.ttest_1samp(values[cohort == k], 0)
+        assert 2 * min(estimate.p_value(1)[k], estimate.p_value(-1)[k]) == pytest.approx(
+            theirs.pvalue
+        )
+        assert (lower[k], upper[k]) == pytest.approx(theirs.confidence_interval())
+
+
+def test_the_panel_has_its_stated_correlations():
+    errors = panel_errors(0, days=20_000, groups=2)
+    assert errors.std(axis=0) == pytest.approx(1, abs=0.03)
+    assert np.corrcoef(errors.T)[0, 1] == pytest.approx(0.5, abs=0.03)
+    assert np.corrcoef(errors[1:, 0], errors[:-1, 0])[0, 1] == pytest.approx(0.7, abs=0.02)
+
+
+def test_inflation_matches_the_panels_closed_form():
+    days, groups = 2_000, 8
+    design = Design(np.zeros(days * groups, int), np.repeat(np.arange(days), groups))
+    found = [design.estimate(panel_errors(seed, days).ravel()).inflation for seed in range(10)]
+    assert np.mean(found) == pytest.approx((1 + 7 * 0.5) * (1 + 0.7) / (1 - 0.7), rel=0.2)
+
+
+def test_copies_of_a_row_on_its_date_add_no_evidence():
+    values, step = panel_errors(1, groups=1).ravel() + 0.3, np.arange(120)
+    once = Design(np.zeros(120, int), step).estimate(values)
+    often = Design(np.zeros(2400, int), np.tile(step, 20)).estimate(np.tile(values, 20))
+    assert often.p_value(1) == pytest.approx(once.p_value(1))
+
+
+def test_an_interval_excludes_zero_just_where_the_test_rejects():
+    errors = panel_errors(2, days=60, groups=200, shared=0) * 1.4 + 0.8
+    design = Design(np.tile(np.arange(200), 60), np.repeat(np.arange(60), 200))
+    estimate = design.estimate(errors.ravel(), null_variance=1.0)
+    rejected = estimate.p_value(1) < 0.025
+    assert 20 < rejected.sum() < 180
+    assert np.array_equal(estimate.interval(0.05, np.arange(200))[0] > 0, rejected)
+
+
+@pytest.mark.parametrize("n", [1, 30, 10**6])
+def test_sampling_bands_are_binomial_quantiles(n):
+    shares = np.linspace(0.01, 0.99, 25)
+    assert np.allclose(
+        sampling_band(shares, n), np.array(stats.binom.interval(0.95, n, shares)) / n
+    )
