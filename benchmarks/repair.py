@@ -105,7 +105,8 @@ def _sets(rows: int, classes: int = 40) -> Iterator[Measurement]:
         yield race(
             f"{score.upper()} sets, {rows:,} rows of {classes} classes",
             partial(repair.prediction_sets, old, labels, new, score=score),
-            {"MAPIE": partial(mapie, score)} | ({"crepes": crepes} if with_crepes and score == "lac" else {}),
+            {"MAPIE": partial(mapie, score)}
+            | ({"crepes": crepes} if with_crepes and score == "lac" else {}),
             at_least=2,
         )
 

@@ -60,7 +60,7 @@ def coverage_dots(
     height = np.arange(len(rows))
     if band:
         ax.hlines(height, *band, color=style.BAND, linewidth=9)
-    ax.vlines(level, height - 0.5, height + 0.5, **style.REFERENCE)
+    ax.vlines(np.broadcast_to(level, len(rows)), height - 0.5, height + 0.5, **style.REFERENCE)
     for marker, (label, values) in zip("oDs^", coverage.items(), strict=False):
         ax.plot(values, height, marker, label=label)
     ax.set_yticks(height, rows)

@@ -7,8 +7,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from jammi_cookbook import repair
-from jammi_cookbook.errors import InputError
-from jammi_cookbook.repair import ScarceDataWarning
+from jammi_cookbook.checks import conformal as check
+from jammi_cookbook.errors import CheckFailed, InputError
+from jammi_cookbook.repair import ScarceDataWarning, thresholds
 
 seeds = st.integers(0, 2**32 - 1)
 
@@ -68,6 +69,13 @@ def test_intervals_equal_the_engines(db, seed, n):
         np.transpose(repair.cqr_interval(*band, allow_empty=True)),
         db.conformalize_cqr(*(each.tolist() for each in band), alpha=0.1),
     )
+
+
+def test_the_check_passes_on_the_cache_and_notices_a_wrong_rank(db, monkeypatch):
+    assert [agreement.gap for agreement in check.compare(db)] == [0] * 12
+    monkeypatch.setattr(thresholds, "conformal_rank", lambda n, level: int(n * level))
+    with pytest.raises(CheckFailed, match="split interval"):
+        check.compare(db)
 
 
 def test_a_confident_row_keeps_its_class():
