@@ -88,7 +88,7 @@ def conformal_threshold(
 def thresholds(
     scores: Floats, size: int | None, level: float, groups: Pair | None, weights: Pair | None
 ) -> Any:
-    """``conformal_threshold`` of checked scores that it may reorder, for ``size`` new rows if that is known."""
+    """``conformal_threshold`` for ``size`` new rows, of checked scores that it may reorder."""
     if groups is None and weights is None:
         threshold = order_statistic(scores, level)
         if threshold == np.inf:
@@ -118,9 +118,8 @@ def thresholds(
         if groups is not None:
             example = np.asarray(new_groups)[unbounded][:1].tolist()[0]
             where += f" in each group, and {example!r}, for one, has fewer"
-        _warn(
-            f"No outcome can be ruled out for {unbounded.sum():,} of {size:,} rows: {_need(level)}{where}."
-        )
+        share = f"{unbounded.sum():,} of {size:,} rows"
+        _warn(f"No outcome can be ruled out for {share}: {_need(level)}{where}.")
     return result
 
 
