@@ -12,6 +12,7 @@ COMMANDS = [
     "compare",
     "recalibrate",
     "check",
+    "benchmark",
     "cache",
 ]
 

@@ -1,0 +1,85 @@
+"""Artifacts of the chapters on forests."""
+
+import pyarrow as pa
+
+from jammi_cookbook.contracts.artifact import Artifact
+
+
+def _figures(*names: str) -> dict[str, pa.DataType]:
+    return dict.fromkeys(names, pa.float64())
+
+
+def _by_row(*names: str) -> dict[str, pa.DataType]:
+    return dict.fromkeys(names, pa.float32())
+
+
+_FOREST = {"dataset": pa.string(), "trees": pa.int64()}
+_BESIDE_FORESTCI = (
+    _FOREST
+    | {"rows": pa.int64(), "seed": pa.int64()}
+    | _figures("rmse_forestci", "rmse_calibrated")
+)
+
+ARTIFACTS = [
+    Artifact(
+        "forest.eb_benchmark",
+        "The error of small forests' variances against a 2,000-tree forest's, by calibration.",
+        "forest:benchmark",
+        _FOREST | _figures("neg_rate", "rmse_uncalibrated", "rmse_published", "rmse_calibrated"),
+    ),
+    Artifact(
+        "forest.eb_points",
+        "The benchmark's variance estimates at each test row.",
+        "forest:benchmark",
+        _FOREST | _by_row("raw", "published", "calibrated", "reference"),
+    ),
+    Artifact(
+        "forest.eb_forestci",
+        "The error of forestci itself on the benchmark's forests.",
+        "forest:same_forests",
+        _BESIDE_FORESTCI,
+    ),
+    Artifact(
+        "forest.eb_seeds",
+        "The benchmark repeated over seeds, against a reference that shares no tree with it.",
+        "forest:seeds",
+        _BESIDE_FORESTCI,
+    ),
+    Artifact(
+        "forest.eb_references",
+        "The independent reference variance at each test row, and the sd of its noise.",
+        "forest:seeds",
+        _FOREST | _by_row("variance", "noise"),
+    ),
+    Artifact(
+        "forest.held_out",
+        "The error of variances on data and settings that had no part in designing the estimator.",
+        "forest:held_out",
+        _BESIDE_FORESTCI | _figures("reference_noise"),
+    ),
+    Artifact(
+        "forest.truth",
+        "True and estimated variances, and intervals' coverage, at each refit of simulations.",
+        "forest:truth",
+        {"problem": pa.string(), "rows": pa.int64(), "trees": pa.int64()}
+        | _figures("true_variance", "infinitesimal", "after_bootstrap")
+        | _figures("published_coverage", "confidence_coverage")
+        | _figures("confidence_outcomes", "prediction_outcomes"),
+        nullable=("confidence_outcomes", "prediction_outcomes"),
+    ),
+    Artifact(
+        "forest.error_bars",
+        "Predictions, outcomes and both intervals of a 2,000-tree forest on each data set.",
+        "forest:error_bars",
+        {"dataset": pa.string()}
+        | _by_row("prediction", "outcome", "lower", "upper", "outcome_lower", "outcome_upper"),
+        nullable=("outcome_lower", "outcome_upper"),
+    ),
+    Artifact(
+        "forest.outcome_intervals",
+        "The coverage and width of 90% prediction intervals: ours, MAPIE's and crepes'.",
+        "forest:outcome_intervals",
+        {"dataset": pa.string(), "method": pa.string()}
+        | _figures("coverage", "width", "width_at_level"),
+    ),
+]

@@ -1,0 +1,96 @@
+"""Work through test rows a block at a time, on every core, in bounded memory."""
+
+import time
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack
+from functools import cache
+from numbers import Real
+from typing import Any, NamedTuple
+
+import joblib
+import numpy as np
+from numpy.typing import NDArray
+from threadpoolctl import ThreadpoolController
+
+from jammi_cookbook.errors import InputError
+from jammi_cookbook.forest.members import Members
+
+MEGABYTES = 256
+COPIES = 4
+"""How many arrays the size of a block's predictions are alive at once, at most."""
+PREDICTIONS_WORTH_A_THREAD = 40_000
+QUIET_SECONDS = 3.0
+
+
+class Plan(NamedTuple):
+    """How to spend memory, threads and the reader's patience."""
+
+    memory_limit: float | None = None
+    show_progress: bool | None = None
+    n_jobs: int | None = -1
+
+
+class Summary(NamedTuple):
+    """Results ``by_row``, with the rows on the last axis, and a ``total`` to add up over blocks."""
+
+    by_row: NDArray[np.float64]
+    total: Any = 0
+
+
+def map_blocks(
+    members: Members, X: Any, summarise: Callable[[Any, NDArray[np.intp]], Summary], plan: Plan
+) -> Summary:
+    """Join the results of ``summarise(block, row_numbers)`` over prepared rows, in their order."""
+    n_rows = X.shape[0]
+    worthwhile = n_rows * len(members) // PREDICTIONS_WORTH_A_THREAD
+    threads = min(joblib.effective_n_jobs(plan.n_jobs), worthwhile) if worthwhile > 1 else 1
+    rounds = -(-n_rows // (threads * _block_rows(members, plan.memory_limit, threads)))
+    # Rows that share a leaf take like paths in every tree, and are faster to walk together.
+    order = np.argsort(members.leaves(0, X)) if members.are_trees else np.arange(n_rows)
+    blocks = np.array_split(order, min(rounds * threads, n_rows))
+    with ExitStack() as stack:
+        apply: Callable[..., Iterator[Summary]] = map
+        if threads > 1:
+            stack.enter_context(_libraries().limit(limits=1, user_api="blas"))
+            pool = ThreadPoolExecutor(threads)
+            stack.callback(pool.shutdown, cancel_futures=True)
+            apply = pool.map
+        parts = apply(lambda rows: summarise(X[rows], rows), blocks)
+        by_row, total = np.empty(0), 0
+        for rows, part in zip(
+            blocks, _watched(parts, len(blocks), plan.show_progress), strict=True
+        ):
+            if rows is blocks[0]:
+                by_row = np.empty((*part.by_row.shape[:-1], n_rows))
+            by_row[..., rows] = part.by_row
+            total += part.total
+    return Summary(by_row, total)
+
+
+def _block_rows(members: Members, limit: float | None, threads: int) -> int:
+    per_row = 8 * len(members) * (len(members.targets) + COPIES - 1) / 1e6
+    if limit is not None and not (isinstance(limit, Real) and per_row <= limit < np.inf):
+        raise InputError(f"memory_limit must be at least {per_row:.3g} megabytes, not {limit!r}.")
+    return max(1, int((limit or MEGABYTES) / threads / per_row))
+
+
+def _watched(parts: Iterator[Any], total: int, show: bool | None) -> Iterator[Any]:
+    """``parts``, with a progress bar if asked for or, unasked, once the run proves long."""
+    started, bar = time.monotonic(), None
+    with ExitStack() as stack:
+        for done in range(total):
+            is_long = done and time.monotonic() - started > QUIET_SECONDS
+            if bar is None and (is_long if show is None else show):
+                from rich import console, progress
+
+                bar = stack.enter_context(progress.Progress(console=console.Console(stderr=True)))
+                task = bar.add_task("Forest error bars", total=total, completed=done)
+            yield next(parts)
+            if bar is not None:
+                bar.advance(task)
+
+
+@cache
+def _libraries() -> ThreadpoolController:
+    return ThreadpoolController()

@@ -1,0 +1,115 @@
+"""Intervals for the prediction that a forest would make on average over training sets."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import special
+
+from jammi_cookbook.forecasts.validation import check_level
+from jammi_cookbook.forest import prior, shrinkage
+from jammi_cookbook.forest.blocks import Plan
+from jammi_cookbook.forest.evidence import Reader
+from jammi_cookbook.forest.jackknife import Averaged
+from jammi_cookbook.forest.members import Members
+from jammi_cookbook.forest.resamples import drawn_counts
+from jammi_cookbook.forest.training import training_rows
+from jammi_cookbook.forest.variance import by_row, in_background
+
+Floats = NDArray[np.float64]
+
+UNSEEN_IN_EXTRA_TREES = 0.8
+"""In simulation, intervals for fully grown extra trees need this much more than the jackknives'
+variance to keep their level."""
+
+
+def confidence_interval(
+    forest: Any,
+    X_train: Any,
+    y_train: Any,
+    X_test: Any,
+    level: float = 0.95,
+    *,
+    y_output: int | None = None,
+    class_index: int | None = None,
+    show_progress: bool | None = None,
+    n_jobs: int | None = -1,
+) -> tuple[Floats, Floats]:
+    """An interval for the forest's expected prediction, over training sets of the same size.
+
+    It allows for the luck of the sample and of the trees. It does not allow for the forest's
+    bias, nor for the noise in an outcome: for outcomes, see `prediction_interval`.
+
+    Parameters
+    ----------
+    forest
+        A fitted model of a kind that `random_forest_error` takes. For a classifier, the interval
+        is for a class's probability.
+    X_train, y_train
+        The data that it was fitted on.
+    X_test
+        The rows to give intervals for.
+    level
+        The share of intervals that should hold the expected prediction.
+    y_output, class_index, show_progress, n_jobs
+        As for `random_forest_error`.
+
+    Returns
+    -------
+    lower, upper : ndarray
+        Shaped as by `random_forest_error`. With two classes, they are for the second unless
+        ``class_index`` says otherwise.
+    """
+    check_level(level)
+    members = Members(forest, y_output, class_index)
+    n_rows = training_rows(members, X_train, y_train)
+    X, plan = members.prepare(X_test), Plan(None, show_progress, n_jobs)
+    with in_background(lambda: Averaged(drawn_counts(members.forest, n_rows)), plan) as jackknife:
+        reader = Reader(members)
+        evidence = reader.read(X, jackknife, plan)
+    fitted = shrinkage.fit_level(evidence, reader.spreads)
+    sampling = jackknife().ceiling * shrinkage.posterior_share(evidence, fitted, reader.spreads)
+    leaf = _rows_averaged(members)
+    if getattr(members.estimators[0], "splitter", None) == "random":
+        sampling *= 1 + UNSEEN_IN_EXTRA_TREES / leaf
+    total = sampling + 1 / len(members)
+    # A share s comes from about 1 / s leaves' worth of rows, and a variance that rests on few
+    # rows is itself uncertain. The Monte Carlo part is known well, and dilutes that.
+    freedom = (1 + leaf / sampling) * (total / sampling) ** 2
+    reach = _student_quantile(freedom, (1 + level) / 2) ** 2 * total
+    if members.is_classifier:
+        lower, upper = _for_probability(evidence.mean, evidence.spread, reach)
+    else:
+        half_width = np.sqrt(reach * evidence.spread)
+        lower, upper = evidence.mean - half_width, evidence.mean + half_width
+    return by_row(lower), by_row(upper)
+
+
+def _rows_averaged(members: Members) -> float:
+    """How many rows a typical leaf averages over. A pure leaf rests on any one of its rows."""
+    if not members.are_trees:
+        return np.inf
+    trees = [member.tree_ for member in members.estimators[: prior.SURVEYED_TREES]]
+    sizes = np.concatenate([tree.n_node_samples[tree.children_left < 0] for tree in trees])
+    mixed = np.concatenate(
+        [tree.impurity[tree.children_left < 0] > 1e-9 * tree.impurity[0] for tree in trees]
+    )
+    return float(np.exp(np.average(np.log(sizes) * mixed, weights=sizes)))
+
+
+def _student_quantile(freedom: Floats, probability: float) -> Floats:
+    # Inverting the distribution at each row would take longer than the forest's predictions.
+    grid = np.linspace(1e-9, 1, 257)
+    return np.exp(np.interp(1 / freedom, grid, np.log(special.stdtrit(1 / grid, probability))))
+
+
+def _for_probability(mean: Floats, spread: Floats, reach: Floats) -> tuple[Floats, Floats]:
+    """Wilson's interval: the values p within reach when the variance is in proportion to p(1 − p).
+
+    So it stays between 0 and 1, and has some width even where every tree agrees.
+    """
+    p = np.clip(mean, 0, 1)
+    most = p * (1 - p)
+    k = reach * np.divide(spread, most, out=np.ones_like(p), where=most > 0)
+    middle, half_width = (p + k / 2) / (1 + k), np.sqrt(k * most + k**2 / 4) / (1 + k)
+    return np.clip(middle - half_width, 0, p), np.clip(middle + half_width, p, 1)

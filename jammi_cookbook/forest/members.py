@@ -1,0 +1,131 @@
+"""Every member's own prediction, for any supported ensemble and any form of input."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import sparse
+from sklearn.base import is_classifier
+from sklearn.tree import BaseDecisionTree
+from sklearn.utils import get_tags
+from sklearn.utils.validation import validate_data
+
+from jammi_cookbook.errors import InputError
+from jammi_cookbook.forest.models import choose_targets, unwrap
+
+Floats = NDArray[np.float64]
+
+FEWEST_MEMBERS = 10
+NODES_ALREADY_CACHED = 2000
+NODES_PER_ROW_WORTH_CACHING = 30
+
+
+class Votes(NamedTuple):
+    """What the members say about some rows."""
+
+    values: Floats
+    """Targets × members × rows."""
+    leaves: NDArray[np.intp]
+    """Members × rows: the leaf that each row reached. Empty unless the members are trees."""
+
+
+class Members:
+    """A fitted model's ensemble, opened to predict with each member apart."""
+
+    def __init__(
+        self, model: Any, y_output: int | None = None, class_index: int | None = None
+    ) -> None:
+        self.model = model
+        self.forest, self.transformers = unwrap(model)
+        self.estimators = list(self.forest.estimators_)
+        if len(self) < FEWEST_MEMBERS:
+            raise InputError(
+                f"{len(self)} trees are too few to say how a prediction varies. "
+                f"Refit with n_estimators of at least {FEWEST_MEMBERS}; 100 or more is better."
+            )
+        self.targets = choose_targets(self.forest, y_output, class_index)
+        self.is_classifier = is_classifier(self.forest)
+        self.are_trees = isinstance(self.estimators[0], BaseDecisionTree)
+        # Only bagging gives each member its own columns.
+        self.columns = getattr(self.forest, "estimators_features_", [None] * len(self))
+
+    def __len__(self) -> int:
+        return len(self.estimators)
+
+    def check_training_shape(self, shape: Any) -> int:
+        """The number of training rows in ``shape``, which must fit the model."""
+        if not isinstance(shape, tuple | list) or len(shape) not in (1, 2) or np.ndim(shape) != 1:
+            raise InputError("X_train_shape must be the training data's shape: X_train.shape.")
+        # A pipeline that takes text has no number of columns to compare with.
+        expected = getattr(self.model, "n_features_in_", None)
+        if expected and len(shape) == 2 and shape[1] not in (expected, self.forest.n_features_in_):
+            raise InputError(f"The model was fitted on {expected} columns, not {shape[1]}.")
+        return shape[0]
+
+    def prepare(self, X: Any) -> Any:
+        """``X`` as the members take it: transformed, checked, and in the trees' precision."""
+        try:
+            if getattr(self.model, "n_features_in_", None) and _is_one_row(X):
+                X = X.to_frame().T.infer_objects() if hasattr(X, "to_frame") else [X]
+            for transformer in self.transformers:
+                X = transformer.transform(X)
+            takes_nan = not sparse.issparse(X) and get_tags(self.forest).input_tags.allow_nan
+            X = validate_data(
+                self.forest,
+                X,
+                reset=False,
+                accept_sparse="csr",
+                dtype=np.float32 if self.are_trees else None,
+                ensure_all_finite=self.are_trees and ("allow-nan" if takes_nan else True),
+            )
+        except ValueError as error:
+            raise InputError(f"The model cannot predict these rows. {error}") from None
+        if sparse.issparse(X):
+            # Trees need 32-bit indices, to which this constructor narrows them.
+            return sparse.csr_matrix((X.data, X.indices, X.indptr), shape=X.shape)
+        return X
+
+    def predict(self, X: Any) -> Votes:
+        """Each member's prediction of each target, for prepared rows."""
+        values = np.empty((len(self.targets), len(self), X.shape[0]))
+        if not self.are_trees:
+            for index in range(len(self)):
+                values[:, index] = self._ask(index, X)
+            if not np.isfinite(values).all():
+                raise InputError("Some of the ensemble's members predict NaN or infinity.")
+            return Votes(values, np.empty((0, X.shape[0]), dtype=np.intp))
+        leaves = np.empty(values.shape[1:], dtype=np.intp)
+        for index, tree in enumerate(self.estimators):
+            leaves[index] = self.leaves(index, X)
+            table = tree.tree_.value
+            for column, (output, label) in enumerate(self.targets):
+                values[column, index] = table[:, output, label][leaves[index]]
+        return Votes(values, leaves)
+
+    def leaves(self, index: int, X: Any) -> NDArray[np.intp]:
+        """The leaf that each prepared row reaches in one tree."""
+        tree = self.estimators[index]
+        if NODES_ALREADY_CACHED < tree.tree_.node_count < NODES_PER_ROW_WORTH_CACHING * X.shape[0]:
+            # Walking a large tree mostly waits for memory. One pass over its nodes in order
+            # brings them into the processor's cache, and nearly halves the time.
+            tree.tree_.children_left.max()
+        return tree.apply(self._own_columns(index, X), check_input=False)
+
+    def _own_columns(self, index: int, X: Any) -> Any:
+        return X if self.columns[index] is None else X[:, self.columns[index]]
+
+    def _ask(self, index: int, X: Any) -> Floats:
+        member, X = self.estimators[index], self._own_columns(index, X)
+        outputs, labels = np.transpose(self.targets)
+        if not self.is_classifier:
+            return np.reshape(member.predict(X), (X.shape[0], -1)).T[outputs]
+        if not hasattr(member, "predict_proba"):
+            return member.predict(X) == labels[:, None]
+        # A member whose sample lacked a class has no column for it.
+        return (labels[:, None] == member.classes_) @ member.predict_proba(X).T
+
+
+def _is_one_row(X: Any) -> bool:
+    if isinstance(X, list | tuple):
+        return len(X) > 0 and np.ndim(X[0]) == 0
+    return getattr(X, "ndim", None) == 1 and not sparse.issparse(X)
