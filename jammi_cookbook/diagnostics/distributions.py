@@ -94,17 +94,13 @@ class DistributionGauge:
         shift = self.response.shift_alone(bias.values[1:])
         bounds = {"bias": tuple(shift)}
         text = f"a bias of up to {np.abs(shift).max():.{digits_for(shift, 2)}f} standard deviations"
-        informative = bias.margin < self.response.mean("bias", 1, 1)
         if spread:
             scale = self.response.scale_alone(spread.values[1:])
             bounds["spread_ratio"] = tuple(scale)
             digits = digits_for(scale, 2)
             ends = f"{scale[0]:.{digits}f} to {scale[1]:.{digits}f}"
             text += f", or errors from {ends} times the stated spread,"
-            informative &= spread.margin < self.response.mean("spread", 0, 2)
-        if not np.isfinite([*bounds.values()]).all():
-            text = "even a gross one"
-        return BlindSpot(bounds, f"{text} could have been missed", bool(informative))
+        return BlindSpot(bounds, f"{text} could have been missed")
 
 
 def _span(corners: np.ndarray) -> np.ndarray:

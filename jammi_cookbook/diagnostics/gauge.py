@@ -46,7 +46,6 @@ class Reading:
     estimate: float
     lower: float
     upper: float
-    margin: float
     failed: bool
     context: Mapping[str, float]
 
@@ -67,11 +66,20 @@ class Fault:
 
 @dataclass(frozen=True)
 class BlindSpot:
-    """The faults that the data leave open. If even gross ones are, it is not ``informative``."""
+    """The faults that the data leave open."""
 
     bounds: dict[str, tuple[float, float]]
     text: str
-    informative: bool
+
+    @property
+    def bounded(self) -> bool:
+        """Whether the data rule out at least the grossest faults."""
+        return bool(np.isfinite([*self.bounds.values()]).all())
+
+    @property
+    def clause(self) -> str:
+        """What follows "No fault was found, but"."""
+        return self.text if self.bounded else "even a gross one could have been missed"
 
 
 @dataclass(frozen=True)

@@ -59,7 +59,7 @@ class IntervalGauge:
         ends = (reading.values[1:] + self._level).clip(0, 1)
         digits = digits_for(100 * ends, 1)
         text = f"the true coverage could be from {ends[0]:.{digits}%} to {ends[1]:.{digits}%}"
-        return BlindSpot({"coverage": tuple(ends)}, text, reading.margin < 0.25)
+        return BlindSpot({"coverage": tuple(ends)}, text)
 
     def curve(self, n: float) -> None:
         return None

@@ -113,11 +113,11 @@ class ProbabilityGauge:
         gap = frequency.values[1:].clip(-1, 1)
         bounds = {"frequency_gap": tuple(gap)}
         text = f"probabilities off by up to {100 * np.abs(gap).max():.2g} points on average"
-        if slope and np.isfinite(slope.margin):
+        if slope:
             ends = 1 + slope.values[1:] / slope.context["rows"]
             bounds["slope"] = tuple(ends)
             text += f", or a reliability curve with a slope from {ends[0]:.2f} to {ends[1]:.2f},"
-        return BlindSpot(bounds, f"{text} could have been missed", frequency.margin < 0.25)
+        return BlindSpot(bounds, f"{text} could have been missed")
 
     def curve(self, n: float) -> EventCurve:
         return EventCurve.of(self.probability, self.happened, n)

@@ -92,7 +92,6 @@ class Scan:
                     estimate=float(np.clip(middle[i], lower, upper)),
                     lower=lower,
                     upper=upper,
-                    margin=(low[1, i] - low[0, i]) / 2,
                     failed=failed,
                     context={key: means[group] for key, means in result.context.items()},
                 )

@@ -26,7 +26,8 @@ GAUGES: dict[str, type] = {
 # How the false alarms are shared out. What a table cannot use goes to the others.
 WHOLE_SHARE, COHORT_SHARE, PERIOD_SHARE = 0.42, 0.48, 0.1
 MOST_GROUPS_EXPLAINED = 100
-FEWEST_FOR_CONSISTENT = 20
+# Finding nothing in less data than this says nothing.
+FEWEST_ROWS, FEWEST_EFFECTIVE_ROWS, FEWEST_DATES = 20, 10, 4
 
 
 @dataclass(frozen=True)
@@ -133,20 +134,22 @@ def diagnose(
         for scan in scans if signal.local else [whole]:
             scan.add(signal)
 
+    effective_n = len(outcome) / float(next(iter(whole.results.values())).low.inflation[0])
     findings = _findings(gauge, scans, alpha, where)
     blind_spot, verdict = None, "miscalibrated"
     if not findings:
         blind_spot = gauge.blind_spot(whole.readings(np.zeros(1, dtype=int), alpha)[0])
-        enough = blind_spot.informative and len(outcome) >= FEWEST_FOR_CONSISTENT
-        verdict = "consistent" if enough else "too_little_data"
-    effective_n = len(outcome) / float(next(iter(whole.results.values())).low.inflation[0])
+        enough = len(outcome) >= FEWEST_ROWS and effective_n >= FEWEST_EFFECTIVE_ROWS
+        enough &= not time or len(time.steps) >= FEWEST_DATES
+        verdict = "consistent" if enough and blind_spot.bounded else "too_little_data"
 
     rate, curve, track = gauge.rate, gauge.curve(effective_n), None
     if time:
         inflation = whole.design.estimate(rate.observed - rate.expected).inflation[0]
         track = Track.of(rate, time, inflation)
         if isinstance(curve, PitCurve):
-            curve = replace(curve, n_in_bins=len(outcome) / inflation)
+            # An end bin feels runs of bias and runs of spread, so its worth lies between theirs.
+            curve = replace(curve, n_in_bins=np.sqrt(effective_n * len(outcome) / inflation))
 
     def rows(scans: list[Scan]) -> list[Cohort]:
         return [row for scan in scans for row in _rows(scan, gauge, score, alpha, where)]

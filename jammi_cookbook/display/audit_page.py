@@ -54,7 +54,7 @@ def _statements(diagnosis: Diagnosis) -> list[str]:
         return [finding.message for finding in diagnosis.findings]
     start = f"For {name_of(diagnosis.where)}, no" if diagnosis.where else "No"
     local = " A single cohort or period could hide more."
-    text = f"{start} fault was found, but {diagnosis.blind_spot.text}."
+    text = f"{start} fault was found, but {diagnosis.blind_spot.clause}."
     return [text + local if diagnosis.cohorts or diagnosis.periods else text]
 
 
@@ -123,7 +123,7 @@ def _tables(diagnosis: Diagnosis, scope: Scope) -> list[Table]:
     levels = diagnosis.coverage_by_level.items()
     figures += [[f"{percent(level)} coverage", f"{share:.1%}"] for level, share in levels]
     if scope.time:
-        figures.append(["Effective rows", f"{diagnosis.effective_n:,.0f}"])
+        figures.append(["Effective sample size", f"{diagnosis.effective_n:,.0f}"])
     periods = groups("Periods", "Period", diagnosis.periods)
     return [
         groups(

@@ -41,7 +41,7 @@ def pit_histogram(pit: ArrayLike | PitCurve, ax: Axes | None = None, bins: int =
     ax.bar(edges[:-1], shares / widths, widths, align="edge", color=style.BLUE, alpha=0.6,
            edgecolor="white", linewidth=0.6, zorder=2)  # fmt: skip
     ax.axhline(1, zorder=3, **style.REFERENCE)
-    ax.set(xlim=(0, 1), ylim=(0, None), xlabel="PIT", ylabel="Density")
+    ax.set(xlim=(0, 1), xlabel="PIT", ylabel="Density")
     return ax
 
 

@@ -31,8 +31,12 @@ def arrays_as_table(given: Mapping[str, Any]) -> tuple[dict[str, Any], dict[str,
     if np.ndim(columns.get("predicted", [])) == 2:
         levels = as_floats(columns.pop("quantile_level", []), "quantile_level").ravel()
         values = as_floats(columns.pop("predicted"), "predicted")
-        if len(set(levels)) != values.shape[1]:
-            raise InputError("quantile_level must give one level for each column of predicted.")
+        if len(set(levels)) != values.shape[1] or not np.all((levels > 0) & (levels < 1)):
+            raise InputError("Each column of predicted needs a quantile_level between 0 and 1.")
         columns |= {f"q{level:.9f}".rstrip("0"): values[:, k] for k, level in enumerate(levels)}
         options |= {"predicted": None, "quantile_level": None}
+    if len(classes := getattr(columns.get("probability"), "columns", [])) > 1:
+        table = columns.pop("probability")
+        columns |= {f"p_{name}": table[name] for name in classes}
+        options["probability"] = [f"p_{name}" for name in classes]
     return columns, options

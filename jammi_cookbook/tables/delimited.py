@@ -15,10 +15,13 @@ import pyarrow.compute as pc
 import pyarrow.csv
 
 from jammi_cookbook.errors import InputError
-from jammi_cookbook.tables.frame import Frame
+from jammi_cookbook.tables.frame import Frame, key
+from jammi_cookbook.tables.layouts import ALIASES
 
 DELIMITERS = (",", ";", "\t", "|")
 HEAD_ROWS = 60
+# Enough for the header and some rows of the widest table allowed.
+HEAD_BYTES = 1 << 22
 ENCODINGS = ["utf_8", "utf_16", "cp1252"]
 
 
@@ -35,27 +38,48 @@ def decode(contents: bytes, encoding: str | None) -> bytes:
 
 def header_row(rows: Sequence[Sequence[object]]) -> int:
     """The first row that is about as full as the data: titles and notes above it are sparser."""
-    filled = [sum(bool(str(cell).strip()) for cell in row) for row in rows]
-    filled = [
-        0 if row and str(row[0]).startswith("# ") else n
-        for row, n in zip(rows, filled, strict=True)
-    ]
+    cells = [[str(cell).strip() for cell in row] for row in rows]
+    filled = [0 if row and row[0].startswith("# ") else sum(map(bool, row)) for row in cells]
     widths = Counter(n for n in filled if n)
     usual = max(widths, key=lambda width: (widths[width], width), default=0)
     # A header may leave the name of a leading index column empty.
-    return next(
-        (
-            i
-            for i, n in enumerate(filled)
-            if n >= usual or (n == usual - 1 > 1 and not str(rows[i][0]).strip())
-        ),
-        0,
-    )
+    full = [
+        i for i, n in enumerate(filled) if n >= usual or (n == usual - 1 > 1 and not cells[i][0])
+    ]
+    # A title with commas can be as full, but then a row of words that names the outcome follows.
+    for i in full[1:3]:
+        if any(map(_names_outcome, cells[i])) and not any(cell[:1].isdigit() for cell in cells[i]):
+            return full[0] if any(map(_names_outcome, cells[full[0]])) else i
+    return full[0] if full else 0
+
+
+def _names_outcome(header: str) -> bool:
+    return key(header) in map(key, ALIASES["outcome"])
 
 
 def read_delimited(contents: bytes) -> Frame:
     """Read UTF-8 text, finding its delimiter and its header."""
     delimiter, names, skipped = _dialect(contents)
+    if len(contents[:HEAD_BYTES].splitlines()) <= skipped:
+        raise InputError("The table has no rows.")
+    table = _read(contents, delimiter, len(names), skipped)
+    # Some programs leave off a row's last, empty cells. If the outcome is among them, the row is
+    # not scored. Any other short row may have lost a cell from its middle.
+    last = next((name for name in reversed(names) if name), "")
+    if not isinstance(table, pa.Table) and _names_outcome(last) and table.text.count('"') % 2 == 0:
+        table = _read(_padded(contents, delimiter, len(names)), delimiter, len(names), skipped)
+    if not isinstance(table, pa.Table):
+        raise InputError(
+            f"Line {table.number} has {table.actual_columns} cells between {delimiter!r} marks, "
+            f"where the header has {len(names)}: {table.text[:80]!r}."
+        )
+    return without_blanks(table.rename_columns(names), first_line=skipped + 1)
+
+
+def _read(
+    contents: bytes, delimiter: str, width: int, skipped: int
+) -> pa.Table | pyarrow.csv.InvalidRow:
+    """The rows below the header, or else the first that has the wrong number of cells."""
     ragged: list[pyarrow.csv.InvalidRow] = []
 
     def on_ragged(row: pyarrow.csv.InvalidRow) -> str:
@@ -64,9 +88,9 @@ def read_delimited(contents: bytes) -> Frame:
             return "error"
         return "skip"
 
-    columns = [str(position) for position in range(len(names))]
+    columns = [str(position) for position in range(width)]
     try:
-        table = pyarrow.csv.read_csv(
+        return pyarrow.csv.read_csv(
             pa.BufferReader(contents),
             pyarrow.csv.ReadOptions(
                 use_threads=False, block_size=1 << 24, skip_rows=skipped, column_names=columns
@@ -82,11 +106,19 @@ def read_delimited(contents: bytes) -> Frame:
     except pa.ArrowInvalid:
         if not ragged:
             raise
-        raise InputError(
-            f"Line {ragged[0].number} has {ragged[0].actual_columns} cells between {delimiter!r} "
-            f"marks, where the header has {len(names)}: {ragged[0].text[:80]!r}."
-        ) from None
-    return without_blanks(table.rename_columns(names), first_line=skipped + 1)
+        return ragged[0]
+
+
+def _padded(contents: bytes, delimiter: str, width: int) -> bytes:
+    """With empty cells added to short rows."""
+    sink = io.StringIO()
+    rows = csv.reader(io.StringIO(contents.decode(), newline=""), delimiter=delimiter)
+    with contextlib.suppress(csv.Error):
+        csv.writer(sink, delimiter=delimiter).writerows(
+            row + [""] * (width - len(row)) for row in rows
+        )
+        return sink.getvalue().encode()
+    return contents
 
 
 def without_blanks(table: pa.Table, first_line: int) -> Frame:
@@ -113,8 +145,7 @@ def _equals(column: pa.ChunkedArray, text: str) -> np.ndarray:
 
 def _dialect(contents: bytes) -> tuple[str, list[str], int]:
     """The delimiter, the column names, and the number of lines up to the first row of data."""
-    # Long enough for the header and some rows of the widest table allowed.
-    head = contents[: 1 << 22].decode(errors="ignore")
+    head = contents[:HEAD_BYTES].decode(errors="ignore")
     # Excel reads, and some programs therefore write, a first line that names the delimiter.
     declared = re.match(r'"?sep=(.)"?\s*[\r\n]', head)
     candidates = []
@@ -125,7 +156,7 @@ def _dialect(contents: bytes) -> tuple[str, list[str], int]:
             for row in itertools.islice(reader, HEAD_ROWS):
                 rows.append(row)
                 ends.append(reader.line_num)
-        if not rows:
+        if not any(rows):
             continue
         header = header_row(rows)
         names = [name.strip() for name in rows[header]]

@@ -8,6 +8,7 @@ from typing import Self
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from jammi_cookbook.errors import InputError
 
@@ -55,6 +56,8 @@ class Frame:
         Each row's position in the source, if some have been left out.
     first_line : int, optional
         The line of the file, or row of the sheet, that holds the source's first row.
+    peek : callable, optional
+        Gives the start of a column, where that is quicker than reading all of it.
     """
 
     names: Sequence[str]
@@ -62,6 +65,7 @@ class Frame:
     read: Callable[[int], pa.ChunkedArray]
     rows: np.ndarray | None = None
     first_line: int | None = None
+    peek: Callable[[int], pa.ChunkedArray] | None = None
 
     @cached_property
     def _positions(self) -> dict[str, list[int]]:
@@ -95,6 +99,14 @@ class Frame:
     def column(self, name: str) -> pa.ChunkedArray:
         """The column under this exact header."""
         return self.at(next(i for i in self._positions[key(name)] if self.names[i] == name))
+
+    def head(self, name: str, count: int = 200) -> pa.ChunkedArray:
+        """Some of a column's first values that are not null, to judge its kind by."""
+        column = self.peek(self.names.index(name)) if self.peek else None
+        if column is None or column.null_count == len(column):
+            column = self.column(name)
+        first = pc.index(column.is_valid(), True).as_py() if column.null_count else 0
+        return plain(column.slice(max(first, 0), count)).drop_null()
 
     def at(self, position: int) -> pa.ChunkedArray:
         """The column at this position."""

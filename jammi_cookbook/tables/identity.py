@@ -41,7 +41,7 @@ def refuse_repeated_ids(
         codes, count = combine([codes, *(encode(frame, name)[0][rows] for name in others)], size)
     if repeat := first_repeat(codes, count):
         row, earlier = np.arange(frame.size)[rows][list(repeat)]
-        value = frame.column(names[0])[row].as_py()
+        value = str(frame.column(names[0])[row].as_py())
         same = f", with the same {listed([*names[1:], *others])}" if names[1:] or others else ""
         problem = f"the id {value!r} repeats that of {frame.place(earlier)}{same}"
         raise frame.error(

@@ -136,7 +136,9 @@ def load(data: Any = None, *, need_outcome: bool = True, **given: Any) -> Foreca
     if layout.index is None:
         records = read_wide(frame, layout, outcome, options)
     else:
-        records = read_long(frame, layout, outcome, descriptive, options)
+        unit = [frame.named(name) for name in as_list(options.id)]
+        unit = [*unit, *filter(None, [_model_column(frame, options)])] if unit else descriptive
+        records = read_long(frame, layout, outcome, unit, options)
     if not len(records.forecast):
         raise InputError(f"No row holds a forecast in {listed(layout.values)}.")
     notes = list(records.notes)
@@ -166,8 +168,12 @@ def load(data: Any = None, *, need_outcome: bool = True, **given: Any) -> Foreca
     )
 
 
+def _model_column(frame: Frame, options: Options) -> str | None:
+    return None if options.model is False else role(frame, options, "model")
+
+
 def _model(frame: Frame, records: Records, options: Options) -> Groups | None:
-    if options.model is False or not (name := role(frame, options, "model")):
+    if not (name := _model_column(frame, options)):
         return None
     try:
         model = read_groups(frame, name, "models").take(records.rows)

@@ -15,6 +15,7 @@ from jammi_cookbook.tables.records import Records, require_cells
 
 # A level that nearly every forecast has is missing from the rest by accident, not by design.
 ACCIDENTAL_SHARE = 0.05
+ID_HINT = "If a column varies within forecasts, name those that define one with --id"
 
 
 def read_long(
@@ -37,14 +38,15 @@ def read_long(
         used[used] = present
         frame, numbers = frame.keep(present), {k: v[present] for k, v in numbers.items()}
 
-    columns = {name: encode(frame, name)[0] for name in unit}
-    # A row number would make each row a forecast of its own.
-    columns = {name: codes for name, codes in columns.items() if codes.max() + 1 < frame.size}
-    codes, count = combine(list(columns.values()), frame.size)
     if layout.shape == "quantile":
         levels, index = _levels(frame, layout.index, numbers[layout.index])
     else:
         index = encode(frame, layout.index)[0]
+    columns = {name: encode(frame, name)[0] for name in unit}
+    if index.any():
+        # A row number would make each row a forecast of its own.
+        columns = {name: codes for name, codes in columns.items() if codes.max() + 1 < frame.size}
+    codes, count = combine(list(columns.values()), frame.size)
     if repeat := first_repeat(*combine([codes, index], frame.size)):
         same = listed([*columns, layout.index])
         problem = f"it repeats {frame.place(repeat[1])}, with the same {same}"
@@ -60,7 +62,7 @@ def read_long(
     else:
         sizes = np.bincount(codes)
         within_limit("members", sizes.max(), f"Column {layout.index!r}")
-        require_cells(frame, value, sizes[codes] > 1, "its forecast has no other draw")
+        require_cells(frame, value, sizes[codes] > 1, f"its forecast has no other draw. {ID_HINT}")
         forecast = Ensemble(numbers[value][np.argsort(codes, kind="stable")], sizes)
     observed = np.full(count, np.nan)
     if outcome:
@@ -102,7 +104,7 @@ def _quantiles(
     if accidental.any() or (shared.sum() < 2 and not shared.all()):
         column = int(np.argmax(accidental if accidental.any() else ~shared))
         rows = row_of[row_of[:, column].argmin()]
-        problem = f"this forecast lacks the level {levels[column]:g}, which others have"
+        problem = f"this forecast lacks the level {levels[column]:g}, which others have. {ID_HINT}"
         raise frame.error(str(layout.index), rows[rows >= 0].min(), problem)
     notes = []
     if not shared.all():

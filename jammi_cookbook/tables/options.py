@@ -48,6 +48,9 @@ class Options:
         known = [field.name for field in fields(cls)]
         if unknown := [name for name in given if name not in known]:
             raise InputError(f"There is no option {unknown[0]!r}. There are: {', '.join(known)}.")
+        for name in ("by", "time", "model", "id", "draws", "probability"):
+            if not isinstance(given.get(name), str | bool | list | tuple | None):
+                raise InputError(f"With a table, {name} names columns. Add its values as a column.")
         if given.get("decimal") not in (None, ".", ","):
             raise InputError(f"decimal is '.' or ',', not {given['decimal']!r}.")
         return cls(**given)

@@ -68,6 +68,10 @@ def read_wide(frame: Frame, layout: Layout, outcome: str | None, options: Option
     build: Callable[[], Forecast]
     if packed:
         values, sizes = read_lists(frame, names[0])
+        if not classified and (absent := np.isnan(values)).any():
+            # NaN pads the shorter rows of a matrix, as empty cells do in columns of members.
+            owners = np.repeat(np.arange(frame.size), sizes)
+            values, sizes = values[~absent], np.bincount(owners[~absent], minlength=frame.size)
         rows = _rows(sizes > 0)
         within_limit("classes" if classified else "members", sizes.max(initial=0), repr(names[0]))
         if classified:

@@ -105,13 +105,15 @@ def _open_parquet(path: Path) -> Frame:
     )
     names = dataset.schema.names
 
-    def read(position: int) -> pa.ChunkedArray:
+    def read(position: int, rows: int | None = None) -> pa.ChunkedArray:
         try:
+            if rows:
+                return dataset.head(rows, columns=[names[position]], batch_size=rows).column(0)
             return dataset.to_table(columns=[names[position]], batch_size=1 << 20).column(0)
         except (OSError, pa.ArrowException) as error:
             raise InputError(f"Cannot read {names[position]!r} from {path}: {error}") from None
 
-    return Frame(names, dataset.count_rows(), read)
+    return Frame(names, dataset.count_rows(), read, peek=functools.partial(read, rows=1_000))
 
 
 def _read_json(contents: bytes) -> Frame:
@@ -230,6 +232,9 @@ def _to_arrow(values: Any) -> pa.Array | pa.ChunkedArray:
     dtype = getattr(values, "dtype", None)
     if str(dtype).startswith("period"):
         values = values.dt.to_timestamp()
+    elif str(getattr(getattr(dtype, "categories", dtype), "dtype", dtype)).startswith("interval"):
+        # Bins from pandas.cut, which are only ever labels.
+        values = values.astype("string")
     elif isinstance(dtype, np.dtype) and dtype in (
         np.dtype("M8[Y]"),
         np.dtype("M8[M]"),

@@ -11,7 +11,7 @@ import pyarrow.compute as pc
 
 from jammi_cookbook.diagnostics.groups import Time
 from jammi_cookbook.errors import InputError
-from jammi_cookbook.tables.frame import Frame, is_text, key, listed, plain
+from jammi_cookbook.tables.frame import Frame, is_text, key, listed
 from jammi_cookbook.tables.labels import encode
 from jammi_cookbook.tables.numbers import blank_to_null
 from jammi_cookbook.tables.options import Options
@@ -77,6 +77,8 @@ def read_time(frame: Frame, name: str, rows: np.ndarray | slice, options: Option
         values = distinct.to_numpy(zero_copy_only=False).astype("M8[us]")
     elif pa.types.is_integer(distinct.type) or pa.types.is_floating(distinct.type):
         values = _counted(distinct.cast(pa.float64(), safe=False).to_numpy(zero_copy_only=False))
+    elif pa.types.is_duration(distinct.type):
+        values = distinct.to_numpy(zero_copy_only=False) / np.timedelta64(1, "D")
     else:
         raise InputError(f"Column {name!r} holds {distinct.type}, not dates or numbers.")
     unknown = np.isnan(values)
@@ -90,9 +92,7 @@ def read_time(frame: Frame, name: str, rows: np.ndarray | slice, options: Option
 
 
 def _head(frame: Frame, name: str) -> list:
-    column = frame.column(name)
-    first = pc.index(column.is_valid(), True).as_py() if column.null_count else 0
-    values = plain(column.slice(max(first, 0), 200)).drop_null()
+    values = frame.head(name)
     if is_text(values.type):
         return blank_to_null(values).drop_null().to_pylist()
     if pa.types.is_date(values.type) or pa.types.is_timestamp(values.type):

@@ -40,6 +40,19 @@ def test_categories_lists_and_a_dated_index():
     assert loaded.time.label(1) == "2024-01-02"
 
 
+def test_bins_as_cohorts_and_durations_as_times():
+    frame = pd.DataFrame(GAUSSIAN).assign(lead=pd.to_timedelta([36, 12, 12], "h"))
+    loaded = load(frame.assign(size=pd.cut(frame["mean"], [0.5, 1.5, 2.5])), by="size", time="lead")
+    assert [label["size"] for label in loaded.groups().labels] == [
+        "(0.5, 1.5]",
+        "(1.5, 2.5]",
+        "(missing)",
+    ]
+    assert loaded.time.values.tolist() == [1.5, 0.5, 0.5]
+    with pytest.raises(InputError, match="time names columns"):
+        load(frame, time=frame["lead"])
+
+
 def test_plain_arrays():
     values, y = np.array([[0.0, 1.0], [2.0, 3.0]]), np.array([[1.0], [0.0]])
     assert load(mean=values[:, 0], sd=2, outcome=y).forecast.sd.tolist() == [2, 2]
@@ -47,6 +60,9 @@ def test_plain_arrays():
     quantiles = load(predicted=values, quantile_level=[0.1, 0.9], outcome=y).forecast
     assert quantiles.quantile(0.9).tolist() == [1, 3]
     assert load(probability=np.eye(3)[:2], outcome=y).forecast.classes == ("0", "1", "2")
+    assert load(draws=[[1, 2, np.nan], [1, 2, 3]], outcome=y).forecast.sizes.tolist() == [2, 3]
+    named = pd.DataFrame({"cat": [1.0, 0.5], "dog": [0.0, 0.5]})
+    assert load(probability=named, outcome=["dog", "cat"]).outcome.tolist() == [1, 0]
     with pytest.raises(InputError, match="differ in length"):
         load(mean=[1, 2, 3], sd=1, outcome=y)
 
@@ -80,6 +96,13 @@ def test_a_long_table_maps_its_rows_to_forecasts():
     assert loaded.forecast.values.tolist() == [[1, 2], [3, 4]]
     assert loaded.outcome.tolist() == [1.5, 7]
     assert loaded.forecast_of_row.tolist() == [0, 0, 1, 1]
+
+
+def test_id_says_which_rows_form_a_forecast():
+    columns = LONG | {"loss": [0.1, 0.2, 0.1, 0.3]}
+    with pytest.raises(InputError, match="--id"):
+        load(columns)
+    assert load(columns, id="location").forecast.values.tolist() == [[1, 2], [3, 4]]
 
 
 def test_a_hubverse_table_with_other_outputs():

@@ -1,0 +1,125 @@
+"""Scores beside their peers, and the audit of each form through the function and the command."""
+
+import sys
+import tempfile
+from collections.abc import Iterator
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+import properscoring
+import pyarrow as pa
+import pyarrow.csv
+import pyarrow.parquet
+import scoringrules
+from scipy import stats
+from sklearn.metrics import brier_score_loss, log_loss
+
+from benchmarks.harness import Measurement, race, run_process
+from jammi_cookbook import audit, compare
+from jammi_cookbook.forecasts import Ensemble, Gaussian, Probabilities, Quantiles, summarise
+from jammi_cookbook.studies.false_alarms import FORMS, forecasts_for, two_models
+from jammi_cookbook.studies.panel import panel, panel_errors
+
+COMMAND = [sys.executable, "-m", "jammi_cookbook"]
+
+
+def measure() -> Iterator[Measurement]:
+    yield from scores()
+    with tempfile.TemporaryDirectory() as folder:
+        yield from forms(Path(folder))
+        yield from long_tables(Path(folder))
+    seconds = min(run_process([*COMMAND, "audit", "--help"])[0] for _ in range(5))
+    yield Measurement("audit --help", seconds, goal="0.3 s", met=seconds <= 0.3)
+
+
+def scores() -> Iterator[Measurement]:
+    """Our times include building the forecasts, and so validating them."""
+    rng = np.random.default_rng(0)
+    n = 2_000_000
+    mean, sd, y = rng.normal(size=n), rng.uniform(0.5, 2, n), rng.normal(size=n)
+
+    def gaussian(backend: str) -> tuple[float, ...]:
+        return (
+            scoringrules.crps_normal(y, mean, sd, backend=backend).mean(),
+            scoringrules.logs_normal(y, mean, sd, backend=backend).mean(),
+            stats.kstest(stats.norm.cdf(y, mean, sd), "uniform", method="asymp").statistic,
+        )
+
+    ours = summarise(Gaussian(mean, sd), y)
+    np.testing.assert_allclose([ours["crps"], ours["nll"], ours["pit_ks"]], gaussian("numpy"))
+    yield race(
+        "CRPS, NLL and KS distance, 2,000,000 Gaussians",
+        lambda: summarise(Gaussian(mean, sd), y),
+        {"scoringrules and scipy": partial(gaussian, "numpy")},
+        at_least=4,
+    )
+
+    draws, observed = rng.normal(size=(200_000, 50)), y[:200_000]
+    peers = {
+        "properscoring with numba": partial(properscoring.crps_ensemble, observed, draws),
+        "scoringrules with numba": partial(
+            scoringrules.crps_ensemble, observed, draws, backend="numba"
+        ),
+    }
+    for peer in peers.values():
+        np.testing.assert_allclose(Ensemble(draws).crps(observed), peer())
+    yield race(
+        "CRPS, 200,000 ensembles of 50", lambda: Ensemble(draws).crps(observed), peers, at_least=2
+    )
+
+    levels, values = np.arange(1, 24) / 24, np.sort(draws[:, :23])
+    bounds = (values[:, 11], values[:, :11], values[:, :11:-1], 2 * levels[:11])
+    wis = partial(scoringrules.weighted_interval_score, observed, *bounds, backend="numba")
+    yield race(
+        "WIS, 200,000 forecasts of 23 quantiles",
+        lambda: Quantiles(levels, values).wis(observed),
+        {"scoringrules with numba": wis},
+        at_least=2,
+    )
+
+    chances, labels = rng.dirichlet(np.ones(10), 500_000), rng.integers(0, 10, 500_000)
+    yield race(
+        "Brier and log score, 500,000 forecasts of 10 classes",
+        lambda: Probabilities(chances).evaluate(labels),
+        {"scikit-learn": lambda: (brier_score_loss(labels, chances), log_loss(labels, chances))},
+        at_least=2,
+    )
+
+
+def forms(folder: Path) -> Iterator[Measurement]:
+    for days, groups in ((125, 8), (5_000, 100)):
+        rng = np.random.default_rng(1)
+        size = f"{days * groups:,} rows"
+        for form in FORMS:
+            columns = forecasts_for(panel_errors(rng, days, groups), form, rng)
+            yield race(f"audit(), {form}, {size}", partial(audit, columns, by="region"), rounds=3)
+            path = folder / "forecasts.parquet"
+            if (draws := columns.pop("draws", None)) is not None:
+                columns["draws"] = pa.FixedSizeListArray.from_arrays(draws.ravel(), draws.shape[1])
+            pyarrow.parquet.write_table(pa.table(columns), path)
+            yield _command(f"audit command, {form}, {size}", "audit", path)
+        models = two_models(rng, days=days, groups=groups)
+        yield race(
+            f"compare(), 2 models, {size} each", partial(compare, models, by="region"), rounds=3
+        )
+
+
+def long_tables(folder: Path) -> Iterator[Measurement]:
+    path = folder / "long.parquet"
+    table = panel(2, days=10_000, groups=100)
+    pyarrow.csv.write_csv(table, folder / "long.csv")
+    pyarrow.parquet.write_table(table, path)
+    yield _command("audit command, 1,000,000 CSV rows", "audit", folder / "long.csv")
+    yield _command("audit command, 1,000,000 Parquet rows", "audit", path)
+    pyarrow.parquet.write_table(panel(2, days=100_000, groups=100), path)
+    task = "audit command with HTML, 10,000,000 Parquet rows"
+    result = _command(task, "audit", path, "--html", folder / "report.html")
+    met = result.seconds <= 10 and result.megabytes <= 1500
+    yield replace(result, goal="10 s and 1,500 MB", met=met)
+
+
+def _command(task: str, *arguments: object) -> Measurement:
+    seconds, megabytes = run_process([*COMMAND, *arguments, "--by", "region"])
+    return Measurement(task, seconds, megabytes=megabytes)

@@ -1,0 +1,39 @@
+"""The seeded study of the audit's false alarms and power."""
+
+from functools import partial
+
+import pyarrow as pa
+
+from jammi_cookbook.recipes.run import Run
+from jammi_cookbook.studies import false_alarms
+
+# The two cases that the audit's promise is stated for get a standard error of half a point.
+MAIN_RUNS, OTHER_RUNS = 2_000, 400
+MAIN_CASES = ("independent rows", "dependent panel")
+
+
+def alarms(run: Run) -> dict[str, pa.Table]:
+    seed = run.seed("simulations", 2024)
+    rows = []
+    for case in false_alarms.CALIBRATED | false_alarms.FAULTY:
+        runs = MAIN_RUNS if case in MAIN_CASES else OTHER_RUNS
+        for form in false_alarms.forms_of(case):
+            rates = run.step(
+                f"{case}, {form}", partial(false_alarms.audit_rates, case, form, runs, seed)
+            )
+            calibrated = case in false_alarms.CALIBRATED
+            rows.append(
+                {"case": case, "calibrated": calibrated, "form": form, "runs": runs} | rates
+            )
+    return {"audit.alarms": pa.Table.from_pylist(rows)}
+
+
+def usual_tests(run: Run) -> dict[str, pa.Table]:
+    seed = run.seed("simulations", 2024)
+    designs = dict(zip(MAIN_CASES, [{"serial": 0, "shared": 0}, {}], strict=True))
+    rows = [
+        {"case": case, "test": test, "runs": MAIN_RUNS, "alarms": rate}
+        for case, design in designs.items()
+        for test, rate in false_alarms.usual_test_rates(MAIN_RUNS, seed, **design).items()
+    ]
+    return {"audit.usual_tests": pa.Table.from_pylist(rows)}
