@@ -48,6 +48,7 @@ book:
 
 bibliography: references.bib
 lang: en-GB
+tbl-cap-location: bottom
 jupyter: python3
 execute:
   # A kernel that outlived a render would keep running the package as it was then.
@@ -64,7 +65,6 @@ format:
     include-in-header: {text: '<link rel="icon" href="data:,">'}
     fig-format: svg
     number-depth: 2
-    filters: [tools/notebook-link.lua]
     # The executed notebooks hold the inline values that the downloadable ones need.
     keep-ipynb: true
   typst:

@@ -26,14 +26,19 @@ def main() -> None:
     args = parser.parse_args()
     if unknown := set(args.areas) - set(AREAS):
         parser.error(f"there is no area {min(unknown)}")
+    recorded = {"machine": machine(), "areas": {}}
+    if args.update and args.areas:
+        earlier = json.loads(RESULTS.read_text("utf-8"))
+        if earlier["machine"] != recorded["machine"]:
+            parser.error("the record is of another machine or other libraries: update every area")
+        recorded = earlier
     for area in args.areas or AREAS:
         measurements = []
         for measurement in import_module(f"benchmarks.{area}").measure():
             print(describe(measurement), flush=True)
             measurements.append(asdict(measurement))
         if args.update:
-            recorded = json.loads(RESULTS.read_text("utf-8")) if RESULTS.exists() else {}
-            recorded[area] = {"machine": machine(), "measurements": measurements}
+            recorded["areas"][area] = measurements
             RESULTS.write_text(json.dumps(recorded, indent=1) + "\n", "utf-8")
 
 

@@ -20,6 +20,7 @@ for source in sources.pages(ROOT):
         faults += [f"{page.name}: {fault}" for fault in found]
         if source.parent.name == "chapters":
             notebooks.write(executed, page.with_suffix(".ipynb"), ROOT)
+            notebooks.offer(page)
     for leftover in source.parent.glob(f"{executed.name}*"):
         leftover.unlink()
 if faults:

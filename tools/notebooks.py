@@ -40,6 +40,16 @@ def write(executed: Path, target: Path, root: Path) -> None:
     nbformat.write(nbformat.v4.new_notebook(cells=cells, metadata={"kernelspec": _KERNEL}), target)
 
 
+def offer(page: Path) -> None:
+    """Link a page's notebook under its title. Quarto would warn of a link to a file not yet made."""
+    link = (
+        f'<p class="notebook-link"><a href="{page.stem}.ipynb" download>'
+        '<i class="bi bi-download"></i> Download this chapter as a notebook</a></p>'
+    )
+    title = re.compile(r'<header id="title-block-header".*?</header>', re.DOTALL)
+    page.write_text(title.sub(lambda found: found[0] + link, page.read_text("utf-8")), "utf-8")
+
+
 def _with_values(cell: Any) -> str:
     values = {
         each["expression"].strip(): each["result"]["data"]

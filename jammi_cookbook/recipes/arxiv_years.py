@@ -14,8 +14,6 @@ from jammi_cookbook.recipes import corpus
 from jammi_cookbook.recipes.run import Run
 from jammi_cookbook.studies import years
 
-# The engine's training time grows with the square of the papers, which sets these sizes.
-SIZES = {"train": 2_200, "calibration": 800, "test": 1_100}
 LEAKAGE_SIZES = {"train": 700, "test": 300}
 YEAR_SHIFT = 50
 DEFAULT_EPOCHS = 100
@@ -23,7 +21,7 @@ PUBLISHED = ["paper_id", "split", "pred_mean", "pred_std", "true_year"]
 
 
 def predictor(run: Run) -> dict[str, Any]:
-    sample = corpus.load(run).sample(SIZES, run.seed("sample", 0))
+    sample = corpus.load(run).sample(years.SAMPLE_SIZES, run.seed("sample", 0))
     shuffled = sample.split_at_random(run.seed("random split", 1))
     seed = run.seed("training", 0)
 

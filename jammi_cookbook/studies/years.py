@@ -16,6 +16,8 @@ from jammi_cookbook import engine, rails
 
 LAST_TRAINING_YEAR = 2017
 CALIBRATION_YEAR = 2018
+# The engine's training time grows with the square of the papers, which sets these sizes.
+SAMPLE_SIZES = {"train": 2_200, "calibration": 800, "test": 1_100}
 CONTEXT_SIZE = 16
 EPOCHS = 5
 
