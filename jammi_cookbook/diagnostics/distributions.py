@@ -29,11 +29,12 @@ FINE_EDGES = np.concatenate([[0, 1e-4, 1e-3], np.arange(1, 100) / 100, [1 - 1e-3
 
 def signal_of(name: str, pit: PitRange, tails: Mapping[str, float]) -> np.ndarray:
     """A signal's mean over each PIT range."""
-    if name in tails:
-        below, above = pit.share_between(0, tails[name]), pit.share_between(1 - tails[name], 1)
-        return 1.0 * above - below if name == "skew" else 1.0 * above + below - 2 * tails[name]
 
     def kernel(lower: np.ndarray, upper: np.ndarray) -> list[np.ndarray]:
+        if tail := tails.get(name):
+            block = PitRange(lower, lower if pit.lower is pit.upper else upper)
+            below, above = block.share_between(0, tail), 1.0 * block.share_between(1 - tail, 1)
+            return [above - below if name == "skew" else above + below - 2 * tail]
         centre, reach = lower + upper - 1, upper - lower
         if name == "bias":
             return [np.sqrt(3) * centre]

@@ -11,7 +11,7 @@ from scipy.special import stdtr, stdtrit
 
 from jammi_cookbook.diagnostics.codes import renumber
 from jammi_cookbook.diagnostics.persistence import MODELS, variance_of_sums
-from jammi_cookbook.forecasts.blocks import BLOCK_CELLS
+from jammi_cookbook.forecasts.blocks import slices
 
 # Longer series are merged into this many runs of dates, which also absorbs long dependence.
 MAX_STEPS = 240
@@ -160,11 +160,9 @@ class Design:
     def _sums(self, values: np.ndarray, squared: bool = False) -> np.ndarray:
         """Each cell's sum, in blocks, since bincount would copy whole columns to convert them."""
         sums = np.zeros(len(self._cell_cohort))
-        step = max(BLOCK_CELLS, 4 * len(sums))
-        for start in range(0, len(values), step):
-            block = values[start : start + step]
+        for rows in slices(len(values), 4 * len(sums)):
             sums += np.bincount(
-                self._cell[start : start + step], block**2 if squared else block, len(sums)
+                self._cell[rows], values[rows] ** 2 if squared else values[rows], len(sums)
             )
         return sums
 

@@ -96,6 +96,7 @@ class PitGauge(DistributionGauge):
             elif self.pit.lower is not self.pit.upper:
                 variance = _variance_left(name, self.pit)
             yield Signal(name, WEIGHTS[name], values, values, variance, name in LOCAL)
+            del values, variance
 
     def curve(self, n: float) -> PitCurve:
         return PitCurve.of(self.pit, n)

@@ -82,7 +82,8 @@ class ProbabilityGauge:
                 kind = heading = "underconfident" if reading.estimate > 0 else "overconfident"
             faults.append(_gap(kind, f"{heading}: {self._event}", reading))
         # Within a cohort the probabilities are not centred, so a bias moves the slope too.
-        if (reading := failed.get("slope")) and not (faults and "band 0" not in readings):
+        whole_table = "surprises" in readings
+        if (reading := failed.get("slope")) and (whole_table or not faults):
             slope = 1 + reading.values / reading.context["rows"]
             kind = "overconfident" if slope[0] < 1 else "underconfident"
             text = (

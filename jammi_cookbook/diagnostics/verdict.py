@@ -24,7 +24,9 @@ GAUGES: dict[str, type] = {
     "probability": ProbabilityGauge,
 }
 # How the false alarms are shared out. What a table cannot use goes to the others.
-WHOLE_SHARE, COHORT_SHARE, PERIOD_SHARE = 0.42, 0.48, 0.1
+WHOLE_SHARE, COHORT_SHARE, PERIOD_SHARE = 0.36, 0.48, 0.16
+# The number of periods to test, by the fewest dates that it takes.
+PERIODS = {10: 2, 24: 4, 360: 8}
 MOST_GROUPS_EXPLAINED = 100
 # Finding nothing in less data than this says nothing.
 FEWEST_ROWS, FEWEST_EFFECTIVE_ROWS, FEWEST_DATES = 20, 10, 4
@@ -133,6 +135,7 @@ def diagnose(
     for signal in gauge.signals():
         for scan in scans if signal.local else [whole]:
             scan.add(signal)
+        del signal
 
     effective_n = len(outcome) / float(next(iter(whole.results.values())).low.inflation[0])
     findings = _findings(gauge, scans, alpha, where)
@@ -145,7 +148,9 @@ def diagnose(
 
     rate, curve, track = gauge.rate, gauge.curve(effective_n), None
     if time:
-        inflation = whole.design.estimate(rate.observed - rate.expected).inflation[0]
+        # Within periods, so that a drift does not widen the band that should expose it.
+        design = (by_period or [whole])[0].design
+        inflation = float(np.median(design.estimate(rate.observed - rate.expected).inflation))
         track = Track.of(rate, time, inflation)
         if isinstance(curve, PitCurve):
             # An end bin feels runs of bias and runs of spread, so its worth lies between theirs.
@@ -187,9 +192,8 @@ def _scans(
     step = time.codes if time else None
     cohorts = [groups for groups in cohorts if len(groups.labels) > 1]
     dates = len(time.steps) if time else 0
-    periods = (
-        [time.periods(2 if dates < 24 else 4 if dates < 200 else 8)] if time and dates >= 10 else []
-    )
+    count = max((count for least, count in PERIODS.items() if dates >= least), default=0)
+    periods = [time.periods(count)] if time and count else []
     unit = share / (WHOLE_SHARE + COHORT_SHARE * bool(cohorts) + PERIOD_SHARE * bool(periods))
     return (
         Scan(Groups(np.zeros(n, dtype=np.int8), [{}]), unit * WHOLE_SHARE, step),

@@ -13,6 +13,12 @@ BLOCKS_PER_THREAD = 4
 MAX_THREADS = 4
 
 
+def slices(n: int, at_least: int = 0) -> list[slice]:
+    """Blocks of ``n`` single numbers, for totals that are added up block by block."""
+    step = max(BLOCK_CELLS, at_least)
+    return [slice(start, start + step) for start in range(0, n, step)]
+
+
 def map_blocks(
     kernel: Callable[..., Sequence[np.ndarray]], *arrays: np.ndarray
 ) -> list[np.ndarray]:
@@ -42,6 +48,12 @@ def map_blocks(
         with ThreadPoolExecutor(threads) as pool:
             list(pool.map(work, [starts[i : i + share] for i in range(0, len(starts), share)]))
     return results
+
+
+def less_outcome(values: np.ndarray, outcome: np.ndarray) -> np.ndarray:
+    """Each row less its outcome, in row order. Broadcasting over short rows is slower than this."""
+    errors = np.repeat(outcome, values.shape[1]).reshape(values.shape)
+    return np.subtract(values, errors, out=errors)
 
 
 def _cores() -> int:

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from jammi_cookbook.errors import InputError
-from jammi_cookbook.forecasts.blocks import map_blocks
+from jammi_cookbook.forecasts.blocks import less_outcome, map_blocks
 from jammi_cookbook.forecasts.gaussian import gaussian_nll
 from jammi_cookbook.forecasts.pit import PitRange, Recording
 from jammi_cookbook.forecasts.protocol import ENGINE_LEVEL
@@ -30,7 +30,7 @@ def _crps_pair(errors: np.ndarray) -> list[np.ndarray]:
 
 
 def _sorted_errors(draws: np.ndarray, outcome: np.ndarray) -> np.ndarray:
-    errors = np.subtract(draws, outcome[:, None], order="C")
+    errors = less_outcome(draws, outcome)
     errors.sort()
     return errors
 

@@ -81,10 +81,15 @@ class Gaussian:
 
     def pit_range(self, outcome: ArrayLike, recording: Recording | None = None) -> PitRange:
         """The PIT's range, allowing for rounding and a floor at 0 (inferred unless given)."""
-        y = vector(outcome, "outcome", len(self))
-        least, greatest = (recording or Recording.of(y)).bounds(y)
-        upper = self.cdf(greatest)
-        return PitRange(upper if least is greatest else self.cdf(least), upper)
+        y, mean, sd = self._columns(outcome)
+        known = recording or Recording.of(y)
+        if known.exact:
+            return PitRange(pit := self.cdf(y), pit)
+
+        def kernel(y: np.ndarray, mean: np.ndarray, sd: np.ndarray) -> list[np.ndarray]:
+            return [ndtr((bound - mean) / sd) for bound in known.bounds(y)]
+
+        return PitRange(*map_blocks(kernel, y, mean, sd))
 
     def randomised_pit(self, outcome: ArrayLike, seed: int | np.random.Generator = 0) -> np.ndarray:
         """A PIT that stays uniform for a calibrated forecaster when outcomes are rounded.

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from jammi_cookbook.errors import InputError
-from jammi_cookbook.forecasts.blocks import map_blocks
+from jammi_cookbook.forecasts.blocks import map_blocks, slices
 from jammi_cookbook.forecasts.validation import require, vector
 
 ROUNDING_STEPS = (1.0, 0.5, 0.1, 0.01)
@@ -39,7 +39,8 @@ class Recording:
             slack = np.minimum(1e-7 * np.abs(nearest), 1e-3)
             return bool(np.all(np.abs(units - nearest) <= slack))
 
-        steps = (s for s in ROUNDING_STEPS if multiples(outcome[:64], s) and multiples(outcome, s))
+        blocks = [slice(64), *slices(len(outcome))]
+        steps = (s for s in ROUNDING_STEPS if all(multiples(outcome[rows], s) for rows in blocks))
         return cls(next(steps, 0.0), bool(len(outcome) and outcome.min() == 0))
 
     @property
@@ -98,18 +99,22 @@ class PitRange:
             cells = np.minimum((ends * steps).astype(np.intp), steps - 1) + 1
             return np.bincount(cells, weights, steps + 1).cumsum()
 
-        if self.lower is self.upper:
-            return total_below(self.lower) / len(self.lower)
-        # Each row is a ramp that starts at its lower end, less one that starts at its upper
-        # end. The least width bounds the slopes, and with them the rounding error of the sums.
-        least_width = 1e-6
-        lower = np.minimum(self.lower, 1 - least_width)
-        upper = np.maximum(self.upper, lower + least_width)
-        slope = 1 / (upper - lower)
-        rise, fall = (
-            grid * total_below(end, slope) - total_below(end, slope * end) for end in (lower, upper)
-        )
-        return np.maximum.accumulate(((rise - fall) / len(lower)).clip(0, 1))
+        def total(rows: slice) -> np.ndarray:
+            if self.lower is self.upper:
+                return total_below(self.lower[rows])
+            # Each row is a ramp that starts at its lower end, less one that starts at its upper
+            # end. The least width bounds the slopes, and so the rounding error of the sums.
+            least_width = 1e-6
+            lower = np.minimum(self.lower[rows], 1 - least_width)
+            upper = np.maximum(self.upper[rows], lower + least_width)
+            slope = 1 / (upper - lower)
+            rise, fall = (
+                grid * total_below(x, slope) - total_below(x, slope * x) for x in (lower, upper)
+            )
+            return rise - fall
+
+        n = len(self.lower)
+        return np.maximum.accumulate(np.clip(sum(map(total, slices(n, 4 * steps))) / n, 0, 1))
 
 
 def sorted_pit(pit: ArrayLike) -> np.ndarray:

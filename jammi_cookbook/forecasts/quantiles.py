@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from jammi_cookbook.errors import InputError
-from jammi_cookbook.forecasts.blocks import map_blocks
+from jammi_cookbook.forecasts.blocks import less_outcome, map_blocks
 from jammi_cookbook.forecasts.protocol import ENGINE_LEVEL
 from jammi_cookbook.forecasts.validation import InvalidValue, check_level, matrix, vector
 
@@ -85,7 +85,7 @@ class Quantiles:
         """The weighted interval score: the mean over levels of twice the pinball loss."""
 
         def kernel(values: np.ndarray, y: np.ndarray) -> list[np.ndarray]:
-            return [self._wis(values - y[:, None])]
+            return [self._wis(less_outcome(values, y))]
 
         return map_blocks(kernel, self.values, vector(outcome, "outcome", len(self)))[0]
 
@@ -102,7 +102,7 @@ class Quantiles:
         side = np.sign(np.round(self.levels - 0.5, 9))
 
         def kernel(values: np.ndarray, y: np.ndarray) -> list[np.ndarray]:
-            errors = values - y[:, None]
+            errors = less_outcome(values, y)
             excess = np.maximum(errors, 0)
             over, under = excess @ ((1 - side) / k), (excess - errors) @ ((1 + side) / k)
             dispersion = errors @ (2 * side * np.minimum(self.levels, 1 - self.levels) / k)
