@@ -72,3 +72,6 @@ format:
     fontsize: 10pt
     fig-format: svg
     toc-depth: 1
+    citeproc: true
+    include-before-body: assets/book.typ
+    filters: [tools/code-on-paper.lua]

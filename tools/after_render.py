@@ -14,14 +14,12 @@ whole_book = os.environ.get("QUARTO_PROJECT_RENDER_ALL") == "1"
 faults = []
 for source in sources.pages(ROOT):
     page = SITE / source.relative_to(ROOT).with_suffix(".html")
-    executed = source.with_suffix(".quarto_ipynb")
     if page in written:
         found = pages.faults(page.read_text("utf-8"), whole_book)
         faults += [f"{page.name}: {fault}" for fault in found]
         if source.parent.name == "chapters":
-            notebooks.write(executed, page.with_suffix(".ipynb"), ROOT)
+            notebooks.write(source, page.with_suffix(".ipynb"), ROOT)
             notebooks.offer(page)
-    for leftover in source.parent.glob(f"{executed.name}*"):
-        leftover.unlink()
+notebooks.remove_executed(ROOT)
 if faults:
     sys.exit("\n".join(faults))

@@ -7,8 +7,6 @@ from typing import Any
 
 import griffe
 
-from tools import ROOT
-
 _TITLES = {"parameters": "Parameters", "returns": "Returns", "raises": "Raises"}
 _TITLES |= {"attributes": "Attributes", "yields": "Yields"}
 _SIGNATURE_WIDTH = 72
@@ -16,7 +14,7 @@ _SIGNATURE_WIDTH = 72
 
 def reference(modules: list[str]) -> str:
     """A section for each module, with an entry for each name that it exports."""
-    package = griffe.load("jammi_cookbook", search_paths=[ROOT], docstring_parser="numpy")
+    package = griffe.load("jammi_cookbook", docstring_parser="numpy")
     blocks = []
     for name in modules:
         module = package[name] if name else package
@@ -24,7 +22,7 @@ def reference(modules: list[str]) -> str:
         blocks += _docstring(module)
         for export in module.exports:
             member = module[str(export)]
-            blocks += [f"### `{export}` {{#{module.path}.{export}}}", *_entry(member)]
+            blocks += [f"### `{export}` {{#{module.path}.{export} .unnumbered}}", *_entry(member)]
     return "\n\n".join(blocks)
 
 

@@ -24,8 +24,10 @@ _NOTE = (
 )
 
 
-def write(executed: Path, target: Path, root: Path) -> None:
-    """Write the notebook for the chapter whose executed form Quarto left in ``executed``."""
+def write(chapter: Path, target: Path, root: Path) -> None:
+    """Write the notebook for a chapter that Quarto has just rendered."""
+    # Rendering two formats leaves two notebooks, and the earlier has no values in it.
+    executed = max(_left_by_quarto(chapter), key=lambda path: path.stat().st_mtime_ns)
     prose = _Prose(root)
     cells = []
     for cell in nbformat.read(executed, as_version=4).cells:
@@ -40,6 +42,13 @@ def write(executed: Path, target: Path, root: Path) -> None:
     nbformat.write(nbformat.v4.new_notebook(cells=cells, metadata={"kernelspec": _KERNEL}), target)
 
 
+def remove_executed(root: Path) -> None:
+    """Delete Quarto's executed notebooks. It never overwrites one, so an old one would be used."""
+    for page in sources.pages(root):
+        for executed in _left_by_quarto(page):
+            executed.unlink()
+
+
 def offer(page: Path) -> None:
     """Link a page's notebook under its title. Quarto would warn of a link to a file not yet made."""
     link = (
@@ -50,6 +59,10 @@ def offer(page: Path) -> None:
     page.write_text(title.sub(lambda found: found[0] + link, page.read_text("utf-8")), "utf-8")
 
 
+def _left_by_quarto(page: Path) -> list[Path]:
+    return list(page.parent.glob(f"{page.stem}.quarto_ipynb*"))
+
+
 def _with_values(cell: Any) -> str:
     values = {
         each["expression"].strip(): each["result"]["data"]
@@ -57,9 +70,7 @@ def _with_values(cell: Any) -> str:
     }
 
     def value(match: re.Match[str]) -> str:
-        data = values.get(match[1].strip())
-        if data is None:
-            return match[0]
+        data = values[match[1].strip()]
         text = data.get("text/markdown", data["text/plain"])
         return ast.literal_eval(text) if text[:1] in "'\"" else text
 

@@ -18,7 +18,9 @@ _CAPTION_OPTION = re.compile(r"^#\| *(?:fig-cap|fig-alt|tbl-cap):(.*(?:\n#\|   .
 _LABEL = re.compile(r"(?:\{#|^#\| *label: *)((?:sec|fig|tbl|eq)-[\w-]+)", re.MULTILINE)
 # Code spans that hold more than a number, link targets, attributes, and citations with their pages.
 _NOT_PROSE = re.compile(r"`[^`]*[A-Za-z][^`]*`|\]\([^)]*\)|\{[#.][^}]*\}|\[-?@[^\]]*\]|@[\w-]+")
-_NUMBER = re.compile(r"(?<![\w.])(?<![A-Z]-)(?:\d+(?:,\d{3})*(?:\.\d+)*|\.\d+)(?:e-?\d+)?(?: ?%| per ?cent)?")
+_NUMBER = re.compile(
+    r"(?<![\w.])(?<![A-Z]-)(?:\d+(?:,\d{3})*(?:\.\d+)*|\.\d+)(?:e-?\d+)?(?: ?%| per ?cent)?"
+)
 _CONSTANT_VALUE = re.compile(r"""f?["']?\{?([-\d.,]+%?)(?::[^}]*)?\}?["']?""")
 _LARGEST_COUNT = 12
 _YEARS = range(1900, 2031)

@@ -1,6 +1,6 @@
 """What each cached artifact must be, and the one way to load it."""
 
-from jammi_cookbook.contracts.artifact import Artifact, ArtifactError, Value
+from jammi_cookbook.contracts.artifact import Artifact, ArtifactError
 from jammi_cookbook.contracts.catalogue import CATALOGUE, lookup
 from jammi_cookbook.contracts.store import cache_dir, load_artifact, provenance, verify_cache
 
@@ -8,7 +8,6 @@ __all__ = [
     "CATALOGUE",
     "Artifact",
     "ArtifactError",
-    "Value",
     "cache_dir",
     "load_artifact",
     "lookup",

@@ -12,6 +12,7 @@ from jammi_cookbook.datasets.download import fetch
 from jammi_cookbook.datasets.registry import REGISTRY
 
 ARXIV_FILES = [file for file in REGISTRY if file.startswith("arxiv/")]
+"""The raw files that ``arxiv`` reads."""
 
 
 def auto_mpg() -> tuple[NDArray[np.float64], NDArray[np.float64]]:

@@ -61,3 +61,4 @@ REGISTRY = {
         f"{_SCORINGUTILS}/data/example_quantile.rda",
     ),
 }
+"""The ``sha256`` and ``url`` of every raw file, by its path within a data folder."""

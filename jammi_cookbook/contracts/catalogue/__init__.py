@@ -11,6 +11,7 @@ CATALOGUE: dict[str, Artifact] = {
     for module in pkgutil.iter_modules(__path__)
     for artifact in import_module(f"{__name__}.{module.name}").ARTIFACTS
 }
+"""The contract of every artifact, by name."""
 
 
 def lookup(name: str) -> Artifact:
