@@ -1,6 +1,6 @@
 """Intervals for the prediction that a forest would make on average over training sets."""
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -18,9 +18,24 @@ from jammi_cookbook.forest.variance import by_row, in_background
 
 Floats = NDArray[np.float64]
 
-UNSEEN_IN_EXTRA_TREES = 0.8
-"""In simulation, intervals for fully grown extra trees need this much more than the jackknives'
-variance to keep their level."""
+
+class Allowance(NamedTuple):
+    """What trees that end in single rows need beyond the infinitesimal jackknife's prior.
+
+    The jackknives see the rows that were sampled, but not the gaps where another sample would
+    have had some. The values were chosen by simulation, and fade as leaves grow.
+    """
+
+    log_odds: float
+    variance: float
+
+
+ALLOWANCES = {"best": Allowance(0.25, 0.15), "random": Allowance(1.0, 0.35)}
+"""By how the trees choose thresholds."""
+LEVEL_SPREAD = 0.5
+"""Wider than for the infinitesimal jackknife, to which the prior was fitted."""
+MOST_UNEVENNESS = 2.0
+ROWS_AVERAGED_WITHOUT_TREES = 10.0
 
 
 def confidence_interval(
@@ -67,11 +82,8 @@ def confidence_interval(
     with in_background(lambda: Averaged(drawn_counts(members.forest, n_rows)), plan) as jackknife:
         reader = Reader(members)
         evidence = reader.read(X, jackknife, plan)
-    fitted = shrinkage.fit_level(evidence, reader.spreads)
-    sampling = jackknife().ceiling * shrinkage.posterior_share(evidence, fitted, reader.spreads)
     leaf = _rows_averaged(members)
-    if getattr(members.estimators[0], "splitter", None) == "random":
-        sampling *= 1 + UNSEEN_IN_EXTRA_TREES / leaf
+    sampling = _sampling_share(reader, jackknife(), evidence, leaf)
     total = sampling + 1 / len(members)
     # A share s comes from about 1 / s leaves' worth of rows, and a variance that rests on few
     # rows is itself uncertain. The Monte Carlo part is known well, and dilutes that.
@@ -85,10 +97,27 @@ def confidence_interval(
     return by_row(lower), by_row(upper)
 
 
+def _sampling_share(
+    reader: Reader, jackknife: Averaged, evidence: shrinkage.Evidence, leaf: float
+) -> Floats:
+    """The forest's sampling variance, over the variance of its trees."""
+    allowance = Allowance(0, 0)
+    # Without replacement the two jackknives are one, and it already errs on the high side.
+    if reader.members.are_trees and jackknife.inflation == 1:
+        allowance = ALLOWANCES[reader.members.estimators[0].splitter]
+    log_odds = special.logit(evidence.expected) + allowance.log_odds / leaf
+    evidence = evidence._replace(expected=special.expit(log_odds))
+    spreads = reader.spreads._replace(level=LEVEL_SPREAD)
+    share = shrinkage.posterior_share(evidence, shrinkage.fit_level(evidence, spreads), spreads)
+    # A row of great weight is hardly ever left out, so the jackknives miss some of its influence.
+    for_weights = np.clip(jackknife.unevenness, 1, MOST_UNEVENNESS)
+    return share * jackknife.ceiling * (1 + allowance.variance / leaf) * for_weights
+
+
 def _rows_averaged(members: Members) -> float:
     """How many rows a typical leaf averages over. A pure leaf rests on any one of its rows."""
     if not members.are_trees:
-        return np.inf
+        return ROWS_AVERAGED_WITHOUT_TREES
     trees = [member.tree_ for member in members.estimators[: prior.SURVEYED_TREES]]
     sizes = np.concatenate([tree.n_node_samples[tree.children_left < 0] for tree in trees])
     mixed = np.concatenate(

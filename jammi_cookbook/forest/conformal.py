@@ -67,7 +67,8 @@ def prediction_interval(
     counts, plan = drawn_counts(members.forest, len(y)), Plan(None, show_progress, n_jobs)
     check_same_rows(members, seen, y, counts)
     left_out = counts == 0
-    usable = left_out.sum(axis=0) >= FEWEST_VOTES
+    # A row that no tree drew may have been given no weight, and should not set the width.
+    usable = (left_out.sum(axis=0) >= FEWEST_VOTES) & ~left_out.all(axis=0)
     if usable.sum() < rows_needed(level):
         raise InputError(
             f"{usable.sum():,} rows with out-of-bag predictions are too few for level {level}: "

@@ -11,7 +11,7 @@ from sklearn.utils import get_tags
 from sklearn.utils.validation import validate_data
 
 from jammi_cookbook.errors import InputError
-from jammi_cookbook.forest.models import choose_targets, unwrap
+from jammi_cookbook.forest.models import choose_targets, count_outputs, unwrap
 
 Floats = NDArray[np.float64]
 
@@ -44,6 +44,7 @@ class Members:
                 f"Refit with n_estimators of at least {FEWEST_MEMBERS}; 100 or more is better."
             )
         self.targets = choose_targets(self.forest, y_output, class_index)
+        self.n_outputs = count_outputs(self.forest)
         self.is_classifier = is_classifier(self.forest)
         self.are_trees = isinstance(self.estimators[0], BaseDecisionTree)
         # Only bagging gives each member its own columns.
@@ -118,7 +119,10 @@ class Members:
         member, X = self.estimators[index], self._own_columns(index, X)
         outputs, labels = np.transpose(self.targets)
         if not self.is_classifier:
-            return np.reshape(member.predict(X), (X.shape[0], -1)).T[outputs]
+            predictions = np.reshape(member.predict(X), (X.shape[0], -1)).T
+            if len(predictions) != self.n_outputs:
+                raise InputError("This ensemble's outputs cannot be counted. Bag each on its own.")
+            return predictions[outputs]
         if not hasattr(member, "predict_proba"):
             return member.predict(X) == labels[:, None]
         # A member whose sample lacked a class has no column for it.

@@ -76,13 +76,17 @@ def choose_targets(forest: Any, y_output: int | None, class_index: int | None) -
 
 
 def count_outputs(forest: Any) -> int:
-    # A bagging ensemble does not record its number of outputs, so a member is asked.
     if hasattr(forest, "n_outputs_"):
         return forest.n_outputs_
     if is_classifier(forest):
         return 1
-    member = forest.estimators_[0]
-    return np.size(member.predict(np.zeros((1, len(forest.estimators_features_[0])))))
+    # Bagging does not record its number of outputs, so a member is asked. One that refuses a
+    # made-up row is taken to have one output, which is checked when it predicts real rows.
+    try:
+        row = np.ones((1, len(forest.estimators_features_[0])))
+        return np.size(forest.estimators_[0].predict(row))
+    except (TypeError, ValueError):
+        return 1
 
 
 def _position(name: str, value: Any, count: int) -> int:

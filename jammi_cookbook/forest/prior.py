@@ -86,7 +86,7 @@ class Survey:
             found[1] += depths[reached]
             found[2] += self._leaf_variance(tree, reached) / tree.weighted_n_node_samples[reached]
         found /= len(surveyed)
-        if not self.members.is_classifier and self.members.estimators[0].n_outputs_ > 1:
+        if not self.members.is_classifier and self.members.n_outputs > 1:
             # A leaf's impurity is a mean over outputs, whose units may differ.
             values = [tree.value[reached, :, 0] for (tree, _), reached in surveyed]
             found[3] = np.var(values, axis=0, ddof=1).mean(axis=1)

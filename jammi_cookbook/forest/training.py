@@ -7,7 +7,6 @@ from numpy.typing import NDArray
 
 from jammi_cookbook.errors import InputError
 from jammi_cookbook.forest.members import Members
-from jammi_cookbook.forest.models import count_outputs
 
 CHECKED_TREES = 3
 
@@ -15,7 +14,7 @@ CHECKED_TREES = 3
 def training_rows(members: Members, X_train: Any, y_train: Any) -> int:
     """The number of training rows, on which ``X_train`` and ``y_train`` must agree."""
     n_rows = members.check_training_shape(np.shape(X_train))
-    shape, n_outputs = np.shape(y_train), count_outputs(members.forest)
+    shape, n_outputs = np.shape(y_train), members.n_outputs
     if shape != (n_rows, n_outputs) and (shape, n_outputs) != ((n_rows,), 1):
         raise InputError(
             f"y_train has shape {shape}, but X_train has {n_rows:,} rows "

@@ -115,6 +115,7 @@ def test_a_dask_cluster_takes_the_benchmark_and_the_truth_study():
         return truth, forest_benchmark.estimates(WINE._replace(classes=(0,)), reference_trees=20)
 
     loopback = {"host": "127.0.0.1", "dashboard_address": None}
+    # Without a dashboard the scheduler still answers HTTP, so that too is kept on loopback.
     scheduler = {"dashboard": False, "dashboard_address": "127.0.0.1:0"}
     with (
         LocalCluster(
@@ -123,6 +124,7 @@ def test_a_dask_cluster_takes_the_benchmark_and_the_truth_study():
         Client(cluster),
         joblib.parallel_config("dask"),
     ):
+        assert cluster.scheduler.http_server.address == "127.0.0.1"
         remote = studies()
         assert cluster.scheduler.n_tasks > 0
     for there, here in zip(remote, studies(), strict=True):

@@ -12,8 +12,12 @@ from jammi_cookbook.studies import forest_peers, forest_truth
 
 def test_each_interval_covers_what_it_is_for():
     found = forest_truth.study(forest_truth.PROBLEMS[0], 200, 8, seed=5, sizes=(100,), samples=40)
-    assert 0.92 <= found.confidence_coverage.mean() <= 0.98
-    assert 0.88 <= found.prediction_outcomes.mean() <= 0.92
+    # The targets, widened by the standard error of so few refits.
+    for covered, level, slack in [
+        (found.confidence_coverage, 0.95, 0.03),
+        (found.prediction_outcomes, 0.90, 0.02),
+    ]:
+        assert covered.mean() == pytest.approx(level, abs=slack + covered.sem())
     assert found.confidence_outcomes.mean() < 0.8
 
 
@@ -45,6 +49,13 @@ def test_higher_levels_are_wider_and_bad_levels_refused(numbers, interval):
         interval(*arguments, 95)
     with pytest.raises(InputError, match="y_train has shape"):
         interval(numbers.forest, numbers.X, numbers.y[1:], numbers.X_test)
+
+
+def test_rows_of_no_weight_do_not_set_the_width(numbers):
+    kept = np.arange(150) % 3 > 0
+    y = np.where(kept, numbers.y, 1000)
+    forest = RandomForestRegressor(20, random_state=0).fit(numbers.X, y, sample_weight=kept)
+    assert np.ptp(prediction_interval(forest, numbers.X, y, numbers.X_test)) < 100
 
 
 def test_a_column_of_outcomes_is_not_broadcast(numbers):

@@ -187,6 +187,14 @@ def test_frames_of_mixed_types_and_one_row_of_one(numbers):
     assert np.shape(prediction_interval(model, frame, pd.Series(numbers.y), frame)) == (2, 150)
 
 
+def test_bagged_pipelines_that_take_only_their_own_categories(numbers):
+    X = np.where(numbers.X > 0.5, "high", "low").astype(object)
+    model = Bagging(make_pipeline(OneHotEncoder(), LinearRegression()), **SMALL)
+    assert random_forest_error(model.fit(X, numbers.y), X.shape, X).min() > 0
+    with pytest.raises(InputError, match="cannot be counted"):
+        random_forest_error(model.fit(X, np.column_stack([numbers.y] * 2)), X.shape, X)
+
+
 def test_a_pipeline_of_text():
     texts, y = ["good fine", "bad poor", "good", "poor", "fine bad"] * 6, [1, 0, 1, 0, 1] * 6
     model = make_pipeline(CountVectorizer(), ensemble.RandomForestClassifier(**SMALL)).fit(texts, y)
