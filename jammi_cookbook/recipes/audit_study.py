@@ -8,7 +8,7 @@ from jammi_cookbook.recipes.run import Run
 from jammi_cookbook.studies import false_alarms
 
 # The two cases that the audit's promise is stated for get a standard error of half a point.
-MAIN_RUNS, OTHER_RUNS = 2_000, 400
+MAIN_RUNS, OTHER_RUNS = 2_000, 300
 MAIN_CASES = ("independent rows", "dependent panel")
 
 

@@ -121,7 +121,9 @@ CALIBRATED: dict[str, Simulation] = {
     "independent rows": _undated(_case(lambda rng: rng.standard_normal((120, 8)))),
     "dependent panel": _case(panel_errors),
     "sparse counts": _case(panel_errors, counts_for),
-    "6 dates": _case(lambda rng: panel_errors(rng, days=6)),
+    "6 dates, no cohorts": lambda rng, form: (
+        forecasts_for(panel_errors(rng, 6), form, rng) | {"region": "all"}
+    ),
     "12 dates": _case(lambda rng: panel_errors(rng, days=12)),
     "100 small cohorts": _undated(_case(lambda rng: rng.standard_normal((10, 100)))),
     "unbalanced panel": lambda rng, form: _unbalanced(_case(panel_errors)(rng, form), rng),
@@ -137,6 +139,9 @@ FAULTY: dict[str, Simulation] = {
     "errors 1.5 times the spread": _case(lambda rng: 1.5 * panel_errors(rng)),
     "one region at 2 times": _case(
         lambda rng: panel_errors(rng) * np.where(np.array(group_names(8)) == BAD_REGION, 2, 1)
+    ),
+    "last quarter at 2 times": _case(
+        lambda rng: panel_errors(rng) * np.repeat([1, 2], [90, 30])[:, None]
     ),
     "bias of 0.75 sd": _case(lambda rng: 0.75 + panel_errors(rng)),
 }
