@@ -94,7 +94,7 @@ def lint(session: nox.Session) -> None:
 
 @nox.session
 def benchmark(session: nox.Session) -> None:
-    """Regenerate the empirical-Bayes table and compare it with the cache: `-- --strict|--update`."""
+    """Regenerate the forest table and compare it with the cache: `-- --strict|--update`."""
     run(session, "jammi-cookbook", "benchmark", *session.posargs)
 
 
@@ -127,10 +127,10 @@ def speed(session: nox.Session) -> None:
 def chapter(session: nox.Session) -> Path:
     """The source of the chapter whose number is the session's first argument."""
     number = session.posargs[0] if session.posargs else ""
-    for source in Path("chapters").glob("*.qmd"):
-        if source.name.startswith(f"{number:0>2}-"):
-            return source
-    session.error(f"Give a chapter's number, as in `nox -s {session.name} -- 14`.")
+    numbered = {source.name[:2]: source for source in Path("chapters").glob("*.qmd")}
+    if number.zfill(2) not in numbered:
+        session.error(f"Give a chapter's number, as in `nox -s {session.name} -- 14`.")
+    return numbered[number.zfill(2)]
 
 
 if __name__ == "__main__":

@@ -91,7 +91,9 @@ def engine_matches_fold(
         for key in result["per_record"][0]
         if key not in ("record_id", "cohorts")
     ]
-    return per_record + [agree(key, value, totals[key]) for key, value in result["aggregate"].items()]
+    return per_record + [
+        agree(key, value, totals[key]) for key, value in result["aggregate"].items()
+    ]
 
 
 def matches_record(name: str, figures: Mapping[str, float]) -> list[Agreement]:

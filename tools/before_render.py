@@ -4,7 +4,7 @@ import sys
 from pathlib import Path
 
 # Quarto runs this file as a script, which puts only its own folder on the path.
-sys.path[0] = str(Path(__file__).resolve().parents[1])
+sys.path.insert(0, str(Path(__file__).resolve().parents[1]))
 
 from tools import ROOT, katex, notebooks, sources
 

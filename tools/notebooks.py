@@ -20,7 +20,7 @@ _KINDS = {"fig": "Figure", "tbl": "Table", "eq": "Equation"}
 _KERNEL = {"name": "python3", "display_name": "Python 3", "language": "python"}
 _NOTE = (
     "This notebook needs the `jammi-cookbook` package and nothing else. "
-    "The numbers in its text are those of the book's build: they do not change when you edit a cell."
+    "The numbers in its text are the book's, and do not change when you edit a cell."
 )
 
 
@@ -50,7 +50,7 @@ def remove_executed(root: Path) -> None:
 
 
 def offer(page: Path) -> None:
-    """Link a page's notebook under its title. Quarto would warn of a link to a file not yet made."""
+    """Link a page's notebook under its title. Quarto warns of links to files not yet made."""
     link = (
         f'<p class="notebook-link"><a href="{page.stem}.ipynb" download>'
         '<i class="bi bi-download"></i> Download this chapter as a notebook</a></p>'

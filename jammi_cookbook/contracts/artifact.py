@@ -3,14 +3,14 @@
 import json
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, TypeAlias
 
 import pyarrow as pa
 import pyarrow.parquet as pq
 
 from jammi_cookbook.errors import CheckFailed
 
-Value = pa.Table | dict[str, Any]
+Value: TypeAlias = pa.Table | dict[str, Any]
 
 
 class ArtifactError(CheckFailed):

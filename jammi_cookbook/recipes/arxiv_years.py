@@ -42,7 +42,8 @@ def predictor(run: Run) -> dict[str, Any]:
         {name: partial(predict, *design) for name, design in designs.items()}
     ).values()
     rails.claim(
-        years.largest_change(sealed, shifted) == 0, "changing later papers' years changes no prediction"
+        years.largest_change(sealed, shifted) == 0,
+        "changing later papers' years changes no prediction",
     )
     return {
         "arxiv.tier04_regression": sealed,

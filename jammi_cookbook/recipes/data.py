@@ -17,7 +17,9 @@ def summaries(run: Run) -> dict[str, Any]:
     papers, citations = datasets.arxiv()
     census = papers.group_by(["year", "subject"]).aggregate([([], "count_all")])
     hub = datasets.read_rda("covid_hub/example_quantile.rda")
-    weeks = hub.dropna(subset="model").drop_duplicates(["location", "target_type", "target_end_date"])
+    weeks = hub.dropna(subset="model").drop_duplicates(
+        ["location", "target_type", "target_end_date"]
+    )
     outcomes = {
         "Auto MPG": datasets.auto_mpg()[1],
         "California": datasets.california()[1],

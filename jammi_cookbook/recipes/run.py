@@ -68,7 +68,7 @@ class Run:
         return result
 
     def steps(self, computations: Mapping[str, Callable[[], T]]) -> dict[str, T]:
-        """Several steps, two at a time: for engine calls, which use one core and release the GIL."""
+        """Steps two at a time. For engine calls, which use one core and release the GIL."""
         with ThreadPool(2) as pool:
             results = pool.starmap(self.step, computations.items(), chunksize=1)
         return dict(zip(computations, results, strict=True))

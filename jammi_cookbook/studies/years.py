@@ -121,7 +121,7 @@ def leak_free(
 def leaky(
     db: engine.Session, papers: pa.Table, vectors: Vectors, citations: pa.Table, seed: int = 0
 ) -> pa.Table:
-    """The same three steps on one source that holds every paper, as the engine's defaults invite."""
+    """The same steps on one source that holds every paper, as the engine's defaults invite."""
     keys = papers["paper_id"].to_pylist()
     smooth = engine.propagate(db, keys, vectors, citations, direction="out")
     return predict_open(db, train(db, papers, smooth, seed=seed), papers, smooth)
@@ -130,7 +130,9 @@ def leaky(
 def largest_change(before: pa.Table, after: pa.Table) -> float:
     """The most that any predicted mean or sd differs between two runs, in years."""
     rails.claim(before["paper_id"].equals(after["paper_id"]), "both runs predict the same papers")
-    changes = [before[name].to_numpy() - after[name].to_numpy() for name in ("pred_mean", "pred_std")]
+    changes = [
+        before[name].to_numpy() - after[name].to_numpy() for name in ("pred_mean", "pred_std")
+    ]
     return float(np.abs(changes).max())
 
 

@@ -26,7 +26,16 @@ def installed(tmp_path_factory):
     """Runs a program of an environment that has the wheel, a notebook runner and no raw data."""
     folder = tmp_path_factory.mktemp("installed")
     call("uv", "build", "--wheel", "--out-dir", folder, cwd=ROOT)
-    call("uv", "export", "--locked", "--no-emit-project", "--no-hashes", "-o", folder / "pins", cwd=ROOT)
+    call(
+        "uv",
+        "export",
+        "--locked",
+        "--no-emit-project",
+        "--no-hashes",
+        "-o",
+        folder / "pins",
+        cwd=ROOT,
+    )
     call("uv", "venv", "--python", ROOT / ".venv/bin/python", folder / "env")
     (wheel,) = folder.glob("*.whl")
     install = ["uv", "pip", "install", "--compile-bytecode", "--python", folder / "env"]

@@ -91,7 +91,9 @@ def test_search_finds_a_chapter(tab, address):
 
 def test_the_theme_switches_to_dark_and_takes_the_figures_with_it(tab, address):
     tab.goto(address + "chapters/14-calibration.html")
-    inverted = "getComputedStyle(document.querySelector('.cell-output-display img')).filter != 'none'"
+    inverted = (
+        "getComputedStyle(document.querySelector('.cell-output-display img')).filter != 'none'"
+    )
     assert not tab.evaluate(inverted)
     tab.locator(".quarto-color-scheme-toggle").first.click()
     tab.wait_for_function(inverted)

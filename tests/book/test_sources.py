@@ -74,14 +74,18 @@ def test_every_printed_formula_is_tested():
     marks = " ".join(re.findall(r"mark\.formula\(([^)]*)\)", tests))
     printed = set()
     for page in sources.pages(ROOT):
-        for formula, label in re.findall(r"(?s)\$\$(.*?)\$\$(?: *\{#(eq-[\w-]+)\})?", page.read_text("utf-8")):
+        for formula, label in re.findall(
+            r"(?s)\$\$(.*?)\$\$(?: *\{#(eq-[\w-]+)\})?", page.read_text("utf-8")
+        ):
             assert label, f"{page.name}: no label on {formula}"
             printed.add(label)
     assert printed == set(re.findall(r"eq-[\w-]+", marks))
 
 
 def test_every_bibliography_entry_is_cited_and_can_be_looked_up():
-    cited = {key for page in sources.pages(ROOT) for key in sources.references(page.read_text("utf-8"))}
+    cited = {
+        key for page in sources.pages(ROOT) for key in sources.references(page.read_text("utf-8"))
+    }
     entries = parse_file(ROOT / "references.bib").entries
     assert set(entries) <= cited
     assert [key for key, e in entries.items() if not {"doi", "url"} & set(e.fields)] == []

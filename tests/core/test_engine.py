@@ -49,7 +49,10 @@ def test_nan_in_a_frame_is_refused(db):
 def test_the_engine_still_scores_nulls_so_the_guard_is_needed(db):
     source = engine.add_table(db, pa.table(GOOD | {"outcome": [1.0, None, 2.0]}))
     golden = f"{source}.public.{source}"
-    assert db.eval_calibration(source="x", golden_source=golden, shape="gaussian")["aggregate"]["n"] == 3
+    assert (
+        db.eval_calibration(source="x", golden_source=golden, shape="gaussian")["aggregate"]["n"]
+        == 3
+    )
 
 
 @pytest.mark.parametrize("draws", [[1.0, 1.0], [1.0, None, 2.0], [1.0]])

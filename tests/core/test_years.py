@@ -43,7 +43,9 @@ def test_one_later_papers_text_moves_no_other_prediction(db, small):
 def test_the_cached_predictions_are_split_by_year_and_free_of_leakage():
     sealed = contracts.load_artifact("arxiv.tier04_regression")
     shifted = contracts.load_artifact("arxiv.tier04_shifted_years")
-    assert years.split_by_year(sealed["true_year"].to_numpy()).tolist() == sealed["split"].to_pylist()
+    assert (
+        years.split_by_year(sealed["true_year"].to_numpy()).tolist() == sealed["split"].to_pylist()
+    )
     assert sealed.filter(pc.field("split") == "test").num_rows >= 1_000
     assert (shifted["true_year"].to_numpy() != sealed["true_year"].to_numpy()).all()
     assert years.largest_change(sealed, shifted) == 0

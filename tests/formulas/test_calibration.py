@@ -35,7 +35,8 @@ def test_what_a_false_forecast_costs():
     F, G = stats.norm(0.7, 2), stats.norm(0, 1)
     y, weights = np.polynomial.hermite_e.hermegauss(80)
     expected = [
-        np.average(Gaussian(np.full(80, d.mean()), d.std()).crps(y), weights=weights) for d in (F, G)
+        np.average(Gaussian(np.full(80, d.mean()), d.std()).crps(y), weights=weights)
+        for d in (F, G)
     ]
     printed = integrate.quad(lambda x: (F.cdf(x) - G.cdf(x)) ** 2, -30, 30)[0]
     assert expected[0] - expected[1] == pytest.approx(printed)
