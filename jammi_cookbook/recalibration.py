@@ -19,8 +19,7 @@ from jammi_cookbook.repair.inputs import Indices, rows_by_group
 from jammi_cookbook.repair.thresholds import rows_needed
 from jammi_cookbook.tables.corrected import with_columns
 from jammi_cookbook.tables.frame import listed
-from jammi_cookbook.tables.identity import HORIZONS
-from jammi_cookbook.tables.numbers import read_numbers
+from jammi_cookbook.tables.horizons import default_delay
 from jammi_cookbook.tables.records import LEVEL_ASSUMED
 
 __all__ = ["Recalibration", "recalibrate", "recalibration_report"]
@@ -79,8 +78,8 @@ def recalibrate(
         The coverage wanted: by default that of the table's intervals, or else 0.9.
     delay
         An outcome dated ``t`` is used only for rows dated after ``t + delay``: days, a duration
-        such as ``"36h"``, or the units of a numeric time. By default 0, or what a ``horizon``
-        column calls for.
+        such as ``"36h"``, or the units of a numeric time. By default 0, or what a column of
+        horizons or of issue dates calls for.
     **options
         Column names and reading options, as for ``audit``.
 
@@ -165,7 +164,7 @@ def _calendar(
 ) -> tuple[Calendar | None, Any]:
     time = loaded.time
     if time is None or (guessed and delay is None and len(time.steps) == 1):
-        if delay:
+        if delay not in (None, 0, "0"):
             raise InputError("A delay needs a time column. Name one with --time.")
         if time:
             notes.append(
@@ -173,7 +172,7 @@ def _calendar(
             )
         return None, None
     if delay is None:
-        delay = _delay_for_horizon(loaded, time, notes)
+        delay = default_delay(loaded, time, notes)
     steps = Calendar.of(time.steps, len(time.steps), delay)
     calendar = Calendar(steps.date[time.codes], steps.dates_known[time.codes])
     if calendar.date[taught].min() >= calendar.dates_known.max():
@@ -182,34 +181,6 @@ def _calendar(
             "Give a shorter --delay, or --no-time if the rows' order does not matter."
         )
     return calendar, delay
-
-
-def _delay_for_horizon(loaded: tables.ForecastTable, time: tables.Time, notes: list[str]) -> Any:
-    """A forecast h steps ahead cannot use the last h − 1 outcomes before its target."""
-    name = loaded.frame.find(*HORIZONS)
-    if name is None or name == time.name or len(time.steps) < 2:
-        return 0
-    try:
-        horizons = read_numbers(loaded.frame, [name], None)[name]
-    except InputError:
-        raise InputError(
-            f"Column {name!r} does not count steps. Say with --delay how long before its time "
-            "the furthest forecast was made, less one step."
-        ) from None
-    horizons = horizons[np.isfinite(horizons)]
-    # Some hubs count the first step as horizon 0.
-    steps = np.ceil(horizons.max(initial=0) - np.clip(horizons.min(initial=1), 0, 1))
-    if steps <= 0:
-        return 0
-    gaps = np.sort(np.diff(time.steps))
-    step = gaps[len(gaps) // 2]
-    dated = time.steps.dtype.kind == "M"
-    delay = float(steps * (step / np.timedelta64(1, "D") if dated else step))
-    notes.append(
-        f"Column {name!r} reaches {horizons.max():g} steps, so outcomes are used after a delay of "
-        f"{delay:g}{' days' if dated else ''}. Give another with --delay."
-    )
-    return delay
 
 
 def _cautions(

@@ -23,7 +23,7 @@ def register(commands: argparse._SubParsersAction) -> None:
         "--delay",
         help="how long outcomes take to be usable: days, a duration such as 36h, or the units of "
         "a numeric time. For daily forecasts made 7 days ahead, 6 (default: 0, or from a "
-        "horizon column)",
+        "column of horizons or issue dates)",
     )
     parser.add_argument("--json", action="store_true", help="print the summary as JSON")
     add_table_options(parser)

@@ -55,7 +55,7 @@ def _rows(summary: dict[str, Any]) -> list[dict[str, str]]:
     named = [("all", summary["overall"])]
     if latest := summary["latest"]:
         named.append((f"since {latest['since']}", latest))
-    named += [(textwrap.shorten(group_name(each["where"]), 60), each) for each in groups]
+    named += [(_shortened(group_name(each["where"])), each) for each in groups]
     classified = summary["shape"] == "probability"
     headers = {
         "coverage": "coverage",
@@ -70,6 +70,11 @@ def _rows(summary: dict[str, Any]) -> list[dict[str, str]]:
         }
         for name, figures in named
     ]
+
+
+def _shortened(name: str) -> str:
+    """Both ends of a long name, since either may be what tells it from the others."""
+    return name if len(name) <= 60 else f"{name[:28]}...{name[-29:]}"
 
 
 def _number(value: float, key: str) -> str:

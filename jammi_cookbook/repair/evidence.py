@@ -24,7 +24,7 @@ def against_stated(
     penalty = 2 / (1 - level)
     beyond = np.abs(errors) - stated_reach
     # An outcome on a bound is inside, though the change of units may have rounded it outside.
-    misses = (beyond > 1e-9) - (1 - level)
+    misses = (beyond > shape.ROUNDING) - (1 - level)
     # Far outside both intervals, the two penalties differ by the gap between their bounds alone.
     far = stated_reach + np.abs(shift) + reach
     near = errors.clip(-far, far)

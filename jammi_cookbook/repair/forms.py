@@ -84,6 +84,9 @@ def corrected(
     """Repair each of ``parts`` on its own. Rows in none of them stay as they were stated."""
     values, sets = stated.values.copy(), None if stated.sets is None else stated.sets.copy()
     for rows in parts:
+        if calendar is None:
+            # Folds are dealt by position, which should not depend on how the table was sorted.
+            rows = rows[np.lexsort((values[rows, -1], values[rows, 0], codes[rows]))]
         observed, known = outcome[rows], ~np.isnan(outcome[rows])
         dates = calendar and Calendar(calendar.date[rows], calendar.dates_known[rows])
         if sets is not None:
@@ -98,8 +101,25 @@ def corrected(
             result = track(given, observed, codes[rows], dates, stated.level)
         else:
             result = cross_fit_intervals(given, observed, codes[rows], stated.level)
-        values[rows, 0], values[rows, 1] = result.lower, result.upper
+        held = (given.lower >= 0) & _never_negative(observed, dates)
+        lower = np.where(held, result.lower.clip(0), result.lower)
+        # An interval that lay wholly below zero keeps a sliver of its width.
+        upper = np.maximum(result.upper, lower + result.width * shape.LEAST_SCALE)
+        values[rows, 0], values[rows, 1] = lower, upper
     return Prediction(stated.level, values, sets)
+
+
+def _never_negative(outcome: Floats, calendar: Calendar | None) -> Mask:
+    """For each row, whether the outcomes that it may learn from reach zero and stop there."""
+
+    def seen(marked: Mask) -> Mask:
+        if calendar is None:
+            return np.asarray(np.count_nonzero(marked) > marked)
+        return np.asarray(
+            calendar.dates_known > np.min(calendar.date[marked] + 0.0, initial=np.inf)
+        )
+
+    return seen(outcome == 0) & ~seen(outcome < 0)
 
 
 def compare_means(

@@ -37,18 +37,22 @@ class IntervalRepair:
     shifts, reaches : list of float
         One for each of ``groups``, and a last for any other group. A reach of 0 stands for
         leaving that group's intervals as they are.
+    floors : list of float
+        Likewise, the least spread: above 0 where some stated intervals had no width.
     """
 
     level: float
     groups: list
     shifts: list[float]
     reaches: list[float]
+    floors: list[float]
 
     def __post_init__(self) -> None:
         check_level(self.level)
         vector(self.shifts, "shifts", len(self.groups) + 1)
-        if vector(self.reaches, "reaches", len(self.groups) + 1).min() < 0:
-            raise InputError("reaches must not be negative")
+        for name in ("reaches", "floors"):
+            if vector(getattr(self, name), name, len(self.groups) + 1).min() < 0:
+                raise InputError(f"{name} must not be negative")
 
     @classmethod
     def fit(
@@ -64,14 +68,15 @@ class IntervalRepair:
         With too few rows it only widens intervals to hold every error seen, and warns.
         """
         level = stated.level if level is None else check_level(level)
-        units = shape.Units.of(stated)
-        errors = units.errors(vector(outcome, "outcome", len(stated)))
         codes, labels = inputs.encode(groups, len(stated))
+        floors = _floors(stated, codes, len(labels))
+        units = shape.Units.of(stated, floors[codes])
+        errors = units.errors(vector(outcome, "outcome", len(stated)))
         if errors.size < rows_needed(level):
             message = f"{errors.size} rows are too few for a level of {level:g}: only widening."
             warnings.warn(message, ScarceDataWarning, stacklevel=2)
         shifts, reaches = _fit(errors, units.stated_reach(level), codes, len(labels), level)
-        return cls(level, labels, shifts.tolist(), reaches.tolist())
+        return cls(level, labels, shifts.tolist(), reaches.tolist(), floors.tolist())
 
     def apply(self, stated: Intervals, *, groups: ArrayLike | None = None) -> Intervals:
         """Correct new intervals. A group never seen gets the correction for all, and a warning."""
@@ -80,7 +85,8 @@ class IntervalRepair:
             message = f"{unseen:,} rows are of groups never seen, and get the correction for all."
             warnings.warn(message, ScarceDataWarning, stacklevel=2)
         shift, reach = np.take(self.shifts, codes), np.take(self.reaches, codes)
-        return shape.Units.of(stated).intervals(shift, reach, np.sign(reach), self.level)
+        units = shape.Units.of(stated, np.take(self.floors, codes))
+        return units.intervals(shift, reach, np.sign(reach), self.level)
 
 
 def cross_fit_intervals(
@@ -89,13 +95,24 @@ def cross_fit_intervals(
     """Correct every row, NaN outcomes included, by a repair that has not seen its outcome."""
     observed, known = inputs.outcomes_so_far(outcome, len(stated))
     codes, labels = inputs.encode(groups, len(stated))
-    units = shape.Units.of(stated)
+    units = shape.Units.of(stated, _floors(stated, codes, len(labels))[codes])
     errors, stated_reach = units.errors(observed), units.stated_reach(level)
     shift, reach = np.empty((2, len(stated)))
     for learn, rows in splits.held_out(known):
         shifts, reaches = _fit(errors[learn], stated_reach[learn], codes[learn], len(labels), level)
         shift[rows], reach[rows] = shifts[codes[rows]], reaches[codes[rows]]
     return units.intervals(shift, reach, np.sign(reach), level)
+
+
+def _floors(stated: Intervals, codes: Indices, count: int) -> Floats:
+    """The least spread of each group, and last that of all rows together."""
+    if stated.width.all():
+        return np.zeros(count + 1)
+
+    def totals(values: Floats) -> Floats:
+        return np.append(np.bincount(codes, values, count), values.sum())
+
+    return shape.spread_floors(stated, totals, np.sum)
 
 
 def _fit(

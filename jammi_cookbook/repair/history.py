@@ -1,6 +1,7 @@
 """What was known when: discounted sums over each group's earlier outcomes, without a loop."""
 
 import contextlib
+import re
 import warnings
 from dataclasses import dataclass
 from typing import Any
@@ -63,6 +64,8 @@ def _duration(delay: Any) -> np.timedelta64:
     if not isinstance(delay, np.timedelta64):
         with contextlib.suppress(TypeError, ValueError):
             return pd.Timedelta(days=float(delay)).to_timedelta64()
+    if isinstance(delay, str):
+        delay = re.sub(r"(?i)weeks?", "W", delay)
     # pandas warns of spellings such as "7d" that it still reads correctly.
     with warnings.catch_warnings(action="ignore"):
         return pd.Timedelta(delay).to_timedelta64()

@@ -4,6 +4,7 @@ Every numeric form states an interval. Reading it as a Gaussian's gives a centre
 which only set the units: the corrected interval's ends come from the errors themselves.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
@@ -23,10 +24,37 @@ LEAST_SCALE = 1e-6
 # outcome cannot widen the intervals of other rows.
 CLIP = 6.0
 
+# More than a change of units moves an error by.
+ROUNDING = 1e-9
+
 
 def normal_reach(level: float) -> float:
     """Half the width of a standard normal's central interval."""
     return float(ndtri((1 + level) / 2))
+
+
+def _implied_spread(stated: Intervals) -> Floats:
+    width = stated.width
+    require(np.isfinite(width), "width", width, "an unbounded interval cannot be rescaled")
+    return width / (2 * normal_reach(stated.level))
+
+
+def spread_floors(
+    stated: Intervals, own: Callable[[Floats], Floats], shared: Callable[[Floats], Floats]
+) -> Floats:
+    """The least spread to measure errors in, from functions that sum over a group and over all.
+
+    Forecasts of rain or sales shrink to a point at zero while their errors do not. In units of
+    such a spread the errors are vast, and so would be the correction of every other row. The
+    floor therefore rises towards the group's typical spread with its share of zero widths.
+    """
+    spread = _implied_spread(stated)
+    certain = (spread == 0).astype(float)
+    logs = np.log(spread + certain)
+    overall = shared(logs) / np.maximum(shared(1 - certain), 1)
+    zeros, others = own(certain), own(1 - certain)
+    typical = np.exp((own(logs) + overall) / (others + 1))
+    return typical * np.sqrt(zeros / np.maximum(zeros + others, 1))
 
 
 @dataclass(frozen=True)
@@ -38,14 +66,11 @@ class Units:
     spread: Floats
 
     @classmethod
-    def of(cls, stated: Intervals) -> "Units":
-        width = stated.width
-        require(np.isfinite(width), "width", width, "an unbounded interval cannot be rescaled")
-        spread = width / (2 * normal_reach(stated.level))
-        certain = spread == 0
-        if certain.any():
-            spread[certain] = 1.0 if certain.all() else spread[~certain].min()
-        return cls(stated, stated.lower + width / 2, spread)
+    def of(cls, stated: Intervals, floor: Floats | float) -> "Units":
+        spread = np.maximum(_implied_spread(stated), floor)
+        # Only a saved repair can meet a zero width that it has no floor for.
+        spread[spread == 0] = 1.0
+        return cls(stated, stated.lower + stated.width / 2, spread)
 
     def errors(self, outcome: Floats) -> Floats:
         # The bound is far beyond any real error, and leaves room to square it.
@@ -53,18 +78,20 @@ class Units:
 
     def stated_reach(self, level: float) -> Floats:
         """Half of each stated interval's width at ``level``, in spreads."""
-        return np.where(self.stated.width > 0, normal_reach(level), 0.0)
+        return normal_reach(level) * (_implied_spread(self.stated) / self.spread)
 
     def intervals(self, shift: Floats, reach: Floats, strength: Floats, level: float) -> Intervals:
         """The stated intervals at ``level``, moved this share of the way to corrected ones."""
         stated = self.stated_reach(level)
+        # Many counts can share the error that set a bound. Rounding must not put them outside.
+        reach = reach + ROUNDING * (np.abs(shift) + reach)
         growth = stated - self.stated_reach(self.stated.level) + strength * (reach - stated)
         # Moving the stated bounds, rather than rebuilding them, keeps uncorrected ones exact.
         lower = self.stated.lower + self.spread * (strength * shift - growth)
         upper = self.stated.upper + self.spread * (strength * shift + growth)
         least = np.maximum(self.spread * LEAST_SCALE, np.spacing(np.abs(upper)))
         closed = upper - lower < least
-        return Intervals(lower - closed * least, upper + closed * least, level)
+        return Intervals(lower, upper + closed * least, level)
 
 
 def log_sizes(errors: Floats) -> tuple[Floats, Floats]:

@@ -102,7 +102,7 @@ def track(
         raise InputError("no row has an outcome to learn from")
     shared = History(calendar, np.zeros_like(codes), known)
     own = History(calendar, codes, known, large=30) if np.ptp(codes) else shared
-    units = shape.Units.of(stated)
+    units = shape.Units.of(stated, _floors_so_far(stated, codes, calendar))
 
     errors = units.errors(observed)[known]
     past_shift, past_scale, shift, scale = _shift_and_scale(errors, shared, own)
@@ -117,6 +117,18 @@ def track(
     found = [_standard_errors(terms, history) for history in dict.fromkeys([shared, own])]
     strength = evidence.strength(np.max(found, axis=0))
     return units.intervals(shift + scale * offset, scale * reach, strength, level)
+
+
+def _floors_so_far(stated: Intervals, codes: Indices, calendar: Calendar) -> Floats | float:
+    """Each row's least spread, from the forecasts up to its date: later ones may echo outcomes."""
+    if stated.width.all():
+        return 0.0
+
+    def so_far(groups: Indices) -> Callable[[Floats], Floats]:
+        history = History(calendar, groups, np.ones(len(stated), dtype=bool))
+        return lambda values: history.running(history.total(values), np.inf)[history.cell]
+
+    return shape.spread_floors(stated, so_far(codes), so_far(np.zeros_like(codes)))
 
 
 def _standard_errors(terms: list[tuple[Floats, Floats]], history: History) -> Floats:

@@ -6,6 +6,7 @@ import pyarrow as pa
 from jammi_cookbook.forecasts import Probabilities
 from jammi_cookbook.repair.forms import Prediction
 from jammi_cookbook.tables.frame import key
+from jammi_cookbook.tables.labels import read_groups
 from jammi_cookbook.tables.loading import ForecastTable
 
 
@@ -13,7 +14,7 @@ def with_columns(loaded: ForecastTable, result: Prediction, notes: list[str]) ->
     """The input rows with the result beside them. Each column that makes way gets a note."""
     forecast = loaded.forecast
     if isinstance(forecast, Probabilities):
-        added = _class_columns(forecast, loaded.columns["forecast"], result)
+        added = _class_columns(loaded, forecast, result)
     else:
         added = {"lower": pa.array(result.values[:, 0]), "upper": pa.array(result.values[:, 1])}
     superseded = set(map(key, added))
@@ -35,17 +36,29 @@ def with_columns(loaded: ForecastTable, result: Prediction, notes: list[str]) ->
     return table
 
 
+def _event_names(loaded: ForecastTable, classes: list[str]) -> list[str]:
+    """An event's two classes as its outcomes spell them, if each has one spelling."""
+    name = loaded.columns["outcome"]
+    written = read_groups(loaded.frame, name).take(loaded.records.rows)
+    spellings = [np.unique(written.codes[loaded.outcome == label]) for label in (0, 1)]
+    if any(len(codes) != 1 for codes in spellings):
+        return classes
+    return [written.labels[codes[0]][name].removesuffix(".0") for codes in spellings]
+
+
 def _class_columns(
-    forecast: Probabilities, headers: list[str], result: Prediction
+    loaded: ForecastTable, forecast: Probabilities, result: Prediction
 ) -> dict[str, pa.Array]:
     assert result.sets is not None
+    headers, classes = loaded.columns["forecast"], list(forecast.classes)
     if len(headers) > 1:
         columns = [pa.array(column) for column in result.values.T]
     elif forecast.binary:
         columns = [pa.array(result.values[:, 1])]
+        classes = _event_names(loaded, classes)
     else:
         columns = [pa.FixedSizeListArray.from_arrays(result.values.ravel(), len(forecast.classes))]
     offsets = np.append(0, result.sets.sum(axis=1).cumsum())
-    members = pa.array(forecast.classes).take(np.nonzero(result.sets)[1])
+    members = pa.array(classes).take(np.nonzero(result.sets)[1])
     named = {f"recalibrated_{name}": each for name, each in zip(headers, columns, strict=True)}
     return named | {"prediction_set": pa.ListArray.from_arrays(offsets, members)}

@@ -91,7 +91,12 @@ def _cells(column: pa.ChunkedArray) -> pa.ChunkedArray | pa.Array:
         return pa.chunked_array([_json_lists(chunk) for chunk in column.chunks], pa.large_string())
     if pa.types.is_nested(kind):
         return pa.array([each if each is None else _json(each) for each in column.to_pylist()])
-    if isinstance(kind, pa.BaseExtensionType) or "binary" in str(kind):
+    # Arrow would write a duration as a bare count of its unit.
+    if (
+        isinstance(kind, pa.BaseExtensionType)
+        or pa.types.is_duration(kind)
+        or "binary" in str(kind)
+    ):
         values = [each.hex() if isinstance(each, bytes) else each for each in column.to_pylist()]
         column = pa.chunked_array([[each if each is None else str(each) for each in values]])
     return _inert(column) if is_text(column.type) else column

@@ -135,3 +135,13 @@ def test_the_audit_that_the_summary_suggests_passes(tmp_path, bounds, capsys):
     options = capsys.readouterr().out.rpartition("audit that file with ")[2].rstrip(".\n").split()
     assert main(["audit", str(tmp_path / "out.csv"), *options, "--json"]) == 0
     assert json.loads(capsys.readouterr().out)["verdict"] == "consistent"
+
+
+def test_a_duration_keeps_its_unit(tmp_path):
+    writing.write(pa.table({"lead": pa.array([7200], pa.duration("s"))}), tmp_path / "out.csv")
+    assert "2:00:00" in (tmp_path / "out.csv").read_text()
+
+
+@pytest.mark.parametrize("options", [["--delay", "2 weeks"], ["--delay", "0", "--no-time"]])
+def test_harmless_delays_are_accepted(source, options):
+    assert run(source, source.with_name("out.csv"), *options) == 0

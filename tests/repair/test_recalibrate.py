@@ -227,3 +227,41 @@ def test_a_single_date_is_no_time(frame):
 def test_impossible_requests_are_refused(frame, change, options, message):
     with pytest.raises(InputError, match=message):
         recalibrate(frame.assign(**change), **options)
+
+
+@pytest.mark.parametrize("kind", ["numeric", "classes"])
+def test_without_a_time_row_order_does_not_matter(frame, kind):
+    given = frame if kind == "numeric" else classes(3, 600)[0]
+    shuffled = given.sample(frac=1, random_state=0)
+    found, again = (recalibrate(each, by="region", time=False) for each in (given, shuffled))
+    assert found.take(shuffled.index.to_numpy()).columns[-2:] == again.columns[-2:]
+
+
+@pytest.mark.parametrize(
+    ("spacing", "ahead", "column"),
+    [("D", 14, "cutoff"), ("W", 4, "cutoff"), ("MS", 3, "cutoff"), ("B", 2, "horizon")],
+)
+def test_by_default_a_forecast_uses_no_outcome_from_after_it_was_made(spacing, ahead, column):
+    dates = pd.date_range("2000-01-03", periods=100 + ahead, freq=spacing)
+    given = pd.DataFrame({"ds": dates[ahead:], "mean": 0.0, "sd": 1.0})
+    given[column] = dates[:-ahead] if column == "cutoff" else ahead
+    given["outcome"] = np.random.default_rng(0).normal(0, 4, 100)
+    before = recalibrate(given)["upper"].to_numpy()
+    waits = []
+    for row in range(60, 72):
+        changed = given.assign(outcome=given.outcome.where(given.index != row, 9))
+        waits.append(np.argmax(recalibrate(changed)["upper"].to_numpy() != before) - row)
+    assert min(waits) == ahead
+
+
+def test_an_events_sets_use_the_outcomes_own_words():
+    chance = np.linspace(0, 1, 200)
+    outcome = np.where(np.random.default_rng(0).random(200) < chance, "churn", "stay")
+    table = recalibrate({"probability": chance, "outcome": outcome}, positive="churn")
+    sets = table["prediction_set"].to_pylist()
+    assert (sets[0], sets[-1]) == (["stay"], ["churn"])
+
+
+def test_long_group_names_stay_distinct_in_the_summary(frame):
+    text = repr(recalibration_report(frame.assign(region="x" * 80 + frame.region), by="region"))
+    assert all(f"xx{region} " in text for region in "abcd")

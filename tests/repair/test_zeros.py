@@ -1,0 +1,73 @@
+"""Counts and rain: outcomes that tie, and forecasts that shrink to a point at zero."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from scipy import stats
+
+from jammi_cookbook import recalibrate, repair
+from jammi_cookbook.forecasts import Intervals
+
+ROWS = np.arange(3000)
+either_way = pytest.mark.parametrize("time", ["day", False])
+
+
+def table(outcome, bounds):
+    columns = {"day": ROWS // 6, "shop": ROWS % 6, "outcome": outcome}
+    return pd.DataFrame(columns | {"lower": bounds[0], "upper": bounds[1]})
+
+
+def rain(seed):
+    rng = np.random.default_rng(seed)
+    wetness = rng.gamma(0.5, 4, ROWS.size)
+    members = rng.normal(wetness - 1, 0.3 * (wetness + 0.5), (11, ROWS.size)).clip(0)
+    outcome = rng.normal(wetness - 1, wetness + 0.5).clip(0)
+    return table(outcome, np.quantile(members, [0.05, 0.95], axis=0))
+
+
+def intervals(rows):
+    return Intervals(rows["lower"], rows["upper"])
+
+
+@either_way
+@pytest.mark.parametrize("seed", range(4))
+def test_counts_that_tie_on_a_bound_are_covered(seed, time):
+    rng = np.random.default_rng(seed)
+    rate = rng.gamma(2, 0.1, ROWS.size)
+    # Counting from 1 keeps the floor at zero from hiding a bound that rounding has moved.
+    given = table(1 + rng.poisson(3 * rate), 1 + stats.poisson.ppf([[0.05], [0.95]], rate))
+    found = intervals(recalibrate(given, by="shop", time=time))
+    assert found.covered(given.outcome).mean() > 0.89
+
+
+@either_way
+@pytest.mark.parametrize("seed", range(4))
+def test_dry_forecasts_do_not_inflate_the_wet_ones(seed, time):
+    given = rain(seed)
+    found = intervals(recalibrate(given, by="shop", time=time))
+    assert found.covered(given.outcome).mean() == pytest.approx(0.9, abs=0.02)
+    assert found.score(given.outcome).mean() < 0.6 * intervals(given).score(given.outcome).mean()
+    assert found.lower.min() == 0
+    assert found.width.min() > 0
+
+
+def test_the_floor_at_zero_goes_only_once_a_negative_outcome_is_known():
+    given = rain(0)
+    given.loc[1800, "outcome"] = -1
+    lower = recalibrate(given, by="shop")["lower"].to_numpy()
+    assert lower[6 * 5 : 1806].min() == 0
+    assert lower[1806:].min() < 0
+
+
+def test_later_forecasts_change_nothing():
+    given = rain(0)
+    whole, start = (recalibrate(rows, by="shop") for rows in (given, given.head(600)))
+    np.testing.assert_allclose(whole["upper"][:600], start["upper"])
+
+
+def test_a_saved_repair_gives_a_dry_forecast_the_same_interval_in_any_batch():
+    given = rain(0)
+    fitted = repair.IntervalRepair.fit(intervals(given), given.outcome)
+    fitted = repair.from_json(repair.to_json(fitted))
+    alone, together = (fitted.apply(Intervals([0] * len(up), up)) for up in ([0], [0, 50]))
+    assert alone.upper[0] == together.upper[0] > 0
