@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 from jammi_cookbook.errors import InputError
 from jammi_cookbook.forecasts import Intervals
 from jammi_cookbook.forecasts.validation import check_level, vector
-from jammi_cookbook.repair import evidence, inputs, shape, splits
+from jammi_cookbook.repair import evidence, floors, inputs, shape, splits
 from jammi_cookbook.repair.inputs import Floats, Indices, Mask, ScarceDataWarning
 from jammi_cookbook.repair.thresholds import rows_needed
 
@@ -38,7 +38,7 @@ class IntervalRepair:
         One for each of ``groups``, and a last for any other group. A reach of 0 stands for
         leaving that group's intervals as they are.
     floors : list of float
-        Likewise, the least spread: above 0 where some stated intervals had no width.
+        Likewise, the least spread: narrower intervals are corrected as if they had this one.
     """
 
     level: float
@@ -69,14 +69,13 @@ class IntervalRepair:
         """
         level = stated.level if level is None else check_level(level)
         codes, labels = inputs.encode(groups, len(stated))
-        floors = _floors(stated, codes, len(labels))
-        units = shape.Units.of(stated, floors[codes])
-        errors = units.errors(vector(outcome, "outcome", len(stated)))
-        if errors.size < rows_needed(level):
-            message = f"{errors.size} rows are too few for a level of {level:g}: only widening."
+        observed = vector(outcome, "outcome", len(stated))
+        if observed.size < rows_needed(level):
+            message = f"{observed.size} rows are too few for a level of {level:g}: only widening."
             warnings.warn(message, ScarceDataWarning, stacklevel=2)
-        shifts, reaches = _fit(errors, units.stated_reach(level), codes, len(labels), level)
-        return cls(level, labels, shifts.tolist(), reaches.tolist(), floors.tolist())
+        choices = _floors(stated, codes, len(labels))
+        found = _best_fit(stated, observed, codes, np.arange(observed.size), choices, level)
+        return cls(level, labels, *(each.tolist() for each in found))
 
     def apply(self, stated: Intervals, *, groups: ArrayLike | None = None) -> Intervals:
         """Correct new intervals. A group never seen gets the correction for all, and a warning."""
@@ -84,9 +83,7 @@ class IntervalRepair:
         if unseen := np.count_nonzero(codes < 0):
             message = f"{unseen:,} rows are of groups never seen, and get the correction for all."
             warnings.warn(message, ScarceDataWarning, stacklevel=2)
-        shift, reach = np.take(self.shifts, codes), np.take(self.reaches, codes)
-        units = shape.Units.of(stated, np.take(self.floors, codes))
-        return units.intervals(shift, reach, np.sign(reach), self.level)
+        return _apply(stated, np.array([self.shifts, self.reaches, self.floors]), codes, self.level)
 
 
 def cross_fit_intervals(
@@ -95,24 +92,50 @@ def cross_fit_intervals(
     """Correct every row, NaN outcomes included, by a repair that has not seen its outcome."""
     observed, known = inputs.outcomes_so_far(outcome, len(stated))
     codes, labels = inputs.encode(groups, len(stated))
-    units = shape.Units.of(stated, _floors(stated, codes, len(labels))[codes])
-    errors, stated_reach = units.errors(observed), units.stated_reach(level)
-    shift, reach = np.empty((2, len(stated)))
+    choices = _floors(stated, codes, len(labels))
+    found = np.empty((3, len(stated)))
     for learn, rows in splits.held_out(known):
-        shifts, reaches = _fit(errors[learn], stated_reach[learn], codes[learn], len(labels), level)
-        shift[rows], reach[rows] = shifts[codes[rows]], reaches[codes[rows]]
-    return units.intervals(shift, reach, np.sign(reach), level)
+        fitted = _best_fit(stated, observed, codes, learn, choices, level)
+        found[:, rows] = fitted[:, codes[rows]]
+    return _apply(stated, found, np.arange(len(stated)), level)
 
 
-def _floors(stated: Intervals, codes: Indices, count: int) -> Floats:
-    """The least spread of each group, and last that of all rows together."""
-    if stated.width.all():
-        return np.zeros(count + 1)
+def _apply(stated: Intervals, fitted: Floats, codes: Indices, level: float) -> Intervals:
+    shift, reach, floor = fitted[:, codes]
+    return shape.Units.of(stated, floor).intervals(shift, reach, np.sign(reach), level)
+
+
+def _floors(stated: Intervals, codes: Indices, count: int) -> list[Floats]:
+    """The floors worth trying, each for every group and last for all rows together."""
 
     def totals(values: Floats) -> Floats:
         return np.append(np.bincount(codes, values, count), values.sum())
 
-    return shape.spread_floors(stated, totals, np.sum)
+    low = np.zeros(count + 1) if stated.width.all() else floors.low(stated, totals, np.sum)
+    if not floors.uneven(stated, np.sum):
+        return [low]
+    return [low, np.maximum(low, floors.high(stated, totals))]
+
+
+def _best_fit(
+    stated: Intervals,
+    observed: Floats,
+    codes: Indices,
+    rows: Indices,
+    choices: list[Floats],
+    level: float,
+) -> Floats:
+    """The shifts, reaches and floors that these rows call for."""
+    fits = []
+    for floor in choices:
+        units = shape.Units.of(stated, floor[codes])
+        errors, reach = units.errors(observed)[rows], units.stated_reach(level)[rows]
+        fits.append(np.array([*_fit(errors, reach, codes[rows], floor.size - 1, level), floor]))
+    if len(fits) == 1 or not rows.size:
+        return fits[0]
+    usual, raised = (_apply(stated.take(rows), each, codes[rows], level) for each in fits)
+    terms = floors.gains(usual, raised, observed[rows], units.spread[rows])
+    return fits[int(floors.clearly_better(*map(np.sum, terms)))]
 
 
 def _fit(

@@ -4,7 +4,6 @@ Every numeric form states an interval. Reading it as a Gaussian's gives a centre
 which only set the units: the corrected interval's ends come from the errors themselves.
 """
 
-from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
@@ -33,28 +32,11 @@ def normal_reach(level: float) -> float:
     return float(ndtri((1 + level) / 2))
 
 
-def _implied_spread(stated: Intervals) -> Floats:
+def implied_spread(stated: Intervals) -> Floats:
+    """The standard deviation of a Gaussian with each stated interval."""
     width = stated.width
     require(np.isfinite(width), "width", width, "an unbounded interval cannot be rescaled")
     return width / (2 * normal_reach(stated.level))
-
-
-def spread_floors(
-    stated: Intervals, own: Callable[[Floats], Floats], shared: Callable[[Floats], Floats]
-) -> Floats:
-    """The least spread to measure errors in, from functions that sum over a group and over all.
-
-    Forecasts of rain or sales shrink to a point at zero while their errors do not. In units of
-    such a spread the errors are vast, and so would be the correction of every other row. The
-    floor therefore rises towards the group's typical spread with its share of zero widths.
-    """
-    spread = _implied_spread(stated)
-    certain = (spread == 0).astype(float)
-    logs = np.log(spread + certain)
-    overall = shared(logs) / np.maximum(shared(1 - certain), 1)
-    zeros, others = own(certain), own(1 - certain)
-    typical = np.exp((own(logs) + overall) / (others + 1))
-    return typical * np.sqrt(zeros / np.maximum(zeros + others, 1))
 
 
 @dataclass(frozen=True)
@@ -67,7 +49,7 @@ class Units:
 
     @classmethod
     def of(cls, stated: Intervals, floor: Floats | float) -> "Units":
-        spread = np.maximum(_implied_spread(stated), floor)
+        spread = np.maximum(implied_spread(stated), floor)
         # Only a saved repair can meet a zero width that it has no floor for.
         spread[spread == 0] = 1.0
         return cls(stated, stated.lower + stated.width / 2, spread)
@@ -78,7 +60,7 @@ class Units:
 
     def stated_reach(self, level: float) -> Floats:
         """Half of each stated interval's width at ``level``, in spreads."""
-        return normal_reach(level) * (_implied_spread(self.stated) / self.spread)
+        return normal_reach(level) * (implied_spread(self.stated) / self.spread)
 
     def intervals(self, shift: Floats, reach: Floats, strength: Floats, level: float) -> Intervals:
         """The stated intervals at ``level``, moved this share of the way to corrected ones."""

@@ -7,6 +7,7 @@ has lately predicted the next errors. The interval's ends are quantiles of the n
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -15,9 +16,9 @@ from numpy.typing import ArrayLike
 from jammi_cookbook.errors import InputError
 from jammi_cookbook.forecasts import Intervals
 from jammi_cookbook.forecasts.validation import check_level
-from jammi_cookbook.repair import evidence, inputs, shape
+from jammi_cookbook.repair import evidence, floors, inputs, shape
 from jammi_cookbook.repair.history import Calendar, History
-from jammi_cookbook.repair.inputs import Floats, Indices
+from jammi_cookbook.repair.inputs import Floats, Indices, Mask
 
 
 @dataclass(frozen=True)
@@ -102,12 +103,36 @@ def track(
         raise InputError("no row has an outcome to learn from")
     shared = History(calendar, np.zeros_like(codes), known)
     own = History(calendar, codes, known, large=30) if np.ptp(codes) else shared
-    units = shape.Units.of(stated, _floors_so_far(stated, codes, calendar))
 
+    in_group, in_all = _so_far(calendar, codes), _so_far(calendar, np.zeros_like(codes))
+    low = 0.0 if stated.width.all() else floors.low(stated, in_group, in_all)
+    usual = _track(shape.Units.of(stated, low), observed, known, shared, own, level)
+    if not (uneven := floors.uneven(stated, in_all)).any():
+        return usual
+    units = shape.Units.of(stated, np.maximum(low, floors.high(stated, in_group)))
+    raised = _track(units, observed, known, shared, own, level)
+    terms = floors.gains(
+        usual.take(known), raised.take(known), observed[known], units.spread[known]
+    )
+    sums = [shared.running(shared.total(term), _LOSS_HALF_LIFE) for term in terms]
+    chosen = uneven & np.append(floors.clearly_better(*sums), False)[shared.latest]
+    lower = np.where(chosen, raised.lower, usual.lower)
+    return Intervals(lower, np.where(chosen, raised.upper, usual.upper), level)
+
+
+def _so_far(calendar: Calendar, codes: Indices) -> floors.Sums:
+    """Sums over each row's group up to its date, since later forecasts may echo outcomes."""
+    history = cache(lambda: History(calendar, codes, np.ones(len(codes), dtype=bool)))
+    return lambda values: history().running(history().total(values), np.inf)[history().cell]
+
+
+def _track(
+    units: shape.Units, observed: Floats, known: Mask, shared: History, own: History, level: float
+) -> Intervals:
     errors = units.errors(observed)[known]
     past_shift, past_scale, shift, scale = _shift_and_scale(errors, shared, own)
     noise = (errors - past_shift) / past_scale
-    offset, reach = np.zeros(len(stated)), np.full(len(stated), shape.normal_reach(level))
+    offset, reach = np.zeros(known.size), np.full(known.size, shape.normal_reach(level))
     _blend_quantiles(offset, reach, noise, shared, level, fewest=1, prior_rows=200, growth=1.1)
     if own is not shared:
         _blend_quantiles(offset, reach, noise, own, level, fewest=250, prior_rows=750, growth=1.5)
@@ -117,18 +142,6 @@ def track(
     found = [_standard_errors(terms, history) for history in dict.fromkeys([shared, own])]
     strength = evidence.strength(np.max(found, axis=0))
     return units.intervals(shift + scale * offset, scale * reach, strength, level)
-
-
-def _floors_so_far(stated: Intervals, codes: Indices, calendar: Calendar) -> Floats | float:
-    """Each row's least spread, from the forecasts up to its date: later ones may echo outcomes."""
-    if stated.width.all():
-        return 0.0
-
-    def so_far(groups: Indices) -> Callable[[Floats], Floats]:
-        history = History(calendar, groups, np.ones(len(stated), dtype=bool))
-        return lambda values: history.running(history.total(values), np.inf)[history.cell]
-
-    return shape.spread_floors(stated, so_far(codes), so_far(np.zeros_like(codes)))
 
 
 def _standard_errors(terms: list[tuple[Floats, Floats]], history: History) -> Floats:

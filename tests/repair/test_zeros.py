@@ -71,3 +71,48 @@ def test_a_saved_repair_gives_a_dry_forecast_the_same_interval_in_any_batch():
     fitted = repair.from_json(repair.to_json(fitted))
     alone, together = (fitted.apply(Intervals([0] * len(up), up)) for up in ([0], [0, 50]))
     assert alone.upper[0] == together.upper[0] > 0
+
+
+@either_way
+@pytest.mark.parametrize("least", [1e-9, 1e-3])
+def test_spreads_clipped_just_above_zero_do_not_inflate_the_rest(least, time):
+    given = rain(0)
+    given["upper"] = np.maximum(given.upper, given.lower + least)
+    late = ROWS >= 600
+    found = intervals(recalibrate(given, by="shop", time=time)).take(late)
+    stated, outcome = intervals(given).take(late), given.outcome[late]
+    assert found.covered(outcome).mean() == pytest.approx(0.9, abs=0.025)
+    assert found.score(outcome).mean() < 0.7 * stated.score(outcome).mean()
+
+
+def uneven(seed, informative, scale):
+    rng = np.random.default_rng(seed)
+    sd = rng.lognormal(0, 1.5, ROWS.size)
+    truth = scale * (sd if informative else np.full(ROWS.size, 3))
+    bounds = stats.norm.ppf([[0.05], [0.95]])
+    return table(rng.normal(0, truth), bounds * sd), Intervals(*(bounds * truth))
+
+
+@either_way
+@pytest.mark.parametrize(("informative", "most"), [(True, 1.05), (False, 1.5)])
+@pytest.mark.parametrize("scale", [1, 2])
+def test_uneven_spreads_are_trusted_only_if_they_tell_the_errors(informative, most, scale, time):
+    ratios = []
+    for seed in range(4):
+        given, oracle = uneven(seed, informative, scale)
+        found = intervals(recalibrate(given, time=time))
+        ratios.append(found.score(given.outcome).mean() / oracle.score(given.outcome).mean())
+        if informative:
+            assert np.quantile(found.width / oracle.width, 0.95) < 1.3
+    assert np.mean(ratios) < most
+
+
+def test_the_choice_of_floor_sees_no_later_row():
+    given = uneven(0, informative=False, scale=1)[0]
+    whole = recalibrate(given, by="shop")["upper"].to_numpy()
+    for size in (36, 60, 600):
+        start = given.head(size).assign(outcome=given.outcome.where(size - 6 > ROWS))
+        found = repair.track_intervals(
+            intervals(start), start.outcome, start.day, groups=start.shop
+        )
+        np.testing.assert_allclose(found.upper, whole[:size])
