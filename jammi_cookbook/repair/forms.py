@@ -13,7 +13,7 @@ from jammi_cookbook.forecasts import (
     Probabilities,
     Quantiles,
 )
-from jammi_cookbook.repair import shape, splits
+from jammi_cookbook.repair import shape, splits, zeros
 from jammi_cookbook.repair.calibrators import quantiles_at
 from jammi_cookbook.repair.classes import repair_classes
 from jammi_cookbook.repair.grouped import cross_fit_intervals
@@ -97,29 +97,25 @@ def corrected(
             )
             continue
         given = Intervals(values[rows, 0], values[rows, 1], stated.level)
-        if dates:
-            result = track(given, observed, codes[rows], dates, stated.level)
-        else:
-            result = cross_fit_intervals(given, observed, codes[rows], stated.level)
-        held = (given.lower >= 0) & _never_negative(observed, dates)
-        lower = np.where(held, result.lower.clip(0), result.lower)
-        # An interval that lay wholly below zero keeps a sliver of its width.
-        upper = np.maximum(result.upper, lower + result.width * shape.LEAST_SCALE)
-        values[rows, 0], values[rows, 1] = lower, upper
+        values[rows] = _corrected_bounds(given, observed, codes[rows], dates)
     return Prediction(stated.level, values, sets)
 
 
-def _never_negative(outcome: Floats, calendar: Calendar | None) -> Mask:
-    """For each row, whether the outcomes that it may learn from reach zero and stop there."""
-
-    def seen(marked: Mask) -> Mask:
-        if calendar is None:
-            return np.asarray(np.count_nonzero(marked) > marked)
-        return np.asarray(
-            calendar.dates_known > np.min(calendar.date[marked] + 0.0, initial=np.inf)
-        )
-
-    return seen(outcome == 0) & ~seen(outcome < 0)
+def _corrected_bounds(
+    given: Intervals, outcome: Floats, codes: Indices, calendar: Calendar | None
+) -> Floats:
+    idle = zeros.idle(given, outcome, codes, calendar)
+    lessons = np.where(idle, np.nan, outcome)
+    if calendar:
+        result = track(given, lessons, codes, calendar, given.level)
+    else:
+        result = cross_fit_intervals(given, lessons, codes, given.level)
+    held = (given.lower >= 0) & zeros.never_negative(outcome, calendar)
+    lower = np.where(idle, given.lower, np.where(held, result.lower.clip(0), result.lower))
+    # A point, or an interval that lay wholly below zero, keeps a sliver of width.
+    sliver = np.maximum(result.width * shape.LEAST_SCALE, np.spacing(np.abs(lower)))
+    upper = np.maximum(np.where(idle, given.upper, result.upper), lower + sliver)
+    return np.column_stack([lower, upper])
 
 
 def compare_means(

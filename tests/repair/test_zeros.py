@@ -116,3 +116,21 @@ def test_the_choice_of_floor_sees_no_later_row():
             intervals(start), start.outcome, start.day, groups=start.shop
         )
         np.testing.assert_allclose(found.upper, whole[:size])
+
+
+@either_way
+@pytest.mark.parametrize("spread", [1, 2])
+def test_a_closed_season_does_not_shrink_the_open_one(spread, time):
+    trading = ROWS // 6 % 200 >= 100
+    outcome = np.random.default_rng(0).normal(50, spread, ROWS.size)
+    given = table(outcome * trading, stats.norm.ppf([[0.05], [0.95]], 50) * trading)
+    found = intervals(recalibrate(given, by="shop", time=time))
+    assert found.covered(given.outcome)[trading].mean() == pytest.approx(0.9, abs=0.025)
+    assert found.width[~trading].max() < 1e-4
+
+
+@either_way
+def test_a_table_of_nothing_but_zeros_passes_through(time):
+    found = intervals(recalibrate(table(0 * ROWS, [0, 0]), time=time))
+    assert found.covered(0 * ROWS).all()
+    assert 0 < found.width.min() <= found.width.max() < 1e-4
