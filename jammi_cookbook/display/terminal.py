@@ -17,10 +17,16 @@ MOST_ROWS = 16
 COLOURS = {"miscalibrated": "red", "consistent": "green", "different": "blue"}
 
 
-def show(page: Page, console: Console | None = None) -> None:
+def show(page: Page) -> None:
     """Print a page, without its plots."""
-    # In a log or a pipe, long lines are better than wrapped ones: they can be searched.
-    console = console or Console(width=None if sys.stdout.isatty() else 240, force_jupyter=False)
+    if sys.stdout.isatty():
+        _write(page, Console(force_jupyter=False))
+    else:
+        # In a log or a pipe, long lines are better than wrapped ones: they can be searched.
+        print(as_text(page, width=240))
+
+
+def _write(page: Page, console: Console) -> None:
     console.print(_text(page.title, "dim"))
     console.print(_text(page.headline, f"bold {COLOURS.get(page.verdict, 'yellow')}"))
     console.print(_text(page.scope), end="\n\n")
@@ -48,7 +54,7 @@ def show(page: Page, console: Console | None = None) -> None:
 def as_text(page: Page, width: int = 80) -> str:
     """A page as plain text."""
     sink = io.StringIO()
-    show(page, Console(file=sink, width=width, color_system=None, force_jupyter=False))
+    _write(page, Console(file=sink, width=width, color_system=None, force_jupyter=False))
     return "\n".join(line.rstrip() for line in sink.getvalue().splitlines())
 
 

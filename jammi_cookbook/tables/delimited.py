@@ -50,6 +50,11 @@ def header_row(rows: Sequence[Sequence[object]]) -> int:
     for i in full[1:3]:
         if any(map(_names_outcome, cells[i])) and not any(cell[:1].isdigit() for cell in cells[i]):
             return full[0] if any(map(_names_outcome, cells[full[0]])) else i
+    # A header can also be shorter than its rows, and then they are not mistaken for it.
+    if full and full[0] and any(cell[:1].isdigit() for cell in cells[full[0]]):
+        above = cells[full[0] - 1]
+        if any(map(_names_outcome, above)) and not any(map(_names_outcome, cells[full[0]])):
+            return full[0] - 1
     return full[0] if full else 0
 
 
@@ -143,6 +148,18 @@ def _equals(column: pa.ChunkedArray, text: str) -> np.ndarray:
     return pc.equal(pc.utf8_trim_whitespace(column), text).fill_null(text == "").to_numpy()
 
 
+def _fitted(names: list[str], rows: list[list[str]]) -> list[str]:
+    """Mend a header one cell short, if rows start with their number (as in R) or end empty."""
+    if len(rows) < 2 or any(len(row) != len(names) + 1 for row in rows[:-1]):
+        return names
+    if not any(row[-1].strip() for row in rows[:-1]):
+        return [*names, ""]
+    numbered = [row[0] for row in rows] in (
+        [str(i + start) for i in range(len(rows))] for start in (0, 1)
+    )
+    return ["", *names] if numbered else names
+
+
 def _dialect(contents: bytes) -> tuple[str, list[str], int]:
     """The delimiter, the column names, and the number of lines up to the first row of data."""
     head = contents[:HEAD_BYTES].decode(errors="ignore")
@@ -159,11 +176,20 @@ def _dialect(contents: bytes) -> tuple[str, list[str], int]:
         if not any(rows):
             continue
         header = header_row(rows)
-        names = [name.strip() for name in rows[header]]
+        names = _fitted(
+            [name.strip() for name in rows[header]], [*filter(None, rows[header + 1 :])]
+        )
         alike = sum(len(row) == len(names) for row in rows[header:])
         # Decimal commas can split every row evenly too, but then the "header" is numbers.
         worded = sum(bool(re.search(r"[^\W\d]", name)) for name in names)
-        candidates.append(((worded > 1, alike, len(names)), delimiter, names, ends[header]))
+        candidates.append(
+            (
+                (any(map(_names_outcome, names)), worded > 1, alike, len(names)),
+                delimiter,
+                names,
+                ends[header],
+            )
+        )
     if not candidates:
         raise InputError("The file is empty.")
     return max(candidates, key=lambda candidate: candidate[0])[1:]

@@ -39,7 +39,9 @@ def encode(frame: Frame, name: str) -> tuple[np.ndarray, pa.Array]:
     try:
         encoded = pc.dictionary_encode(column, null_encoding="encode").combine_chunks()
     except pa.ArrowException:
-        raise InputError(f"Column {name!r} holds {column.type}, which cannot label rows.") from None
+        raise InputError(
+            f"Column {name!r} holds {column.type!s:.40}, which cannot label rows."
+        ) from None
     return encoded.indices.to_numpy(), encoded.dictionary
 
 

@@ -29,7 +29,7 @@ OPTIONS_OF = {
 }
 EXPECTED = (
     "mean and sd; draws or member_1, member_2, ...; quantile_level and predicted, or q0.05, "
-    "q0.5, ...; lower and upper; probability or p_<class>"
+    "q0.5, ...; lower and upper; probability, or p_<class> for each class"
 )
 
 _DIGITS = r"\d+(\.\d+)?"
@@ -86,9 +86,11 @@ def recognise(frame: Frame, options: Options) -> tuple[Layout, list[Layout]]:
     wanted = _wanted_shapes(options)
     chosen = [layout for layout in found if not wanted or layout.shape in wanted]
     if not chosen:
+        events = [name for name in frame.names if _CLASS.fullmatch(name.strip())]
+        example = f"--probability {events[0]!r}" if events else "--mean and --sd"
         raise InputError(
             f"No {''.join(f'{shape} ' for shape in wanted[:1])}forecasts were found among the "
-            f"columns {listed(frame.names)}. Expected {EXPECTED}. Options such as --mean and --sd "
+            f"columns {listed(frame.names)}. Expected {EXPECTED}. Options such as {example} "
             "name other columns."
         )
     shapes = list(dict.fromkeys(layout.shape for layout in chosen))
@@ -199,8 +201,14 @@ def _classes(frame: Frame, options: Options) -> list[Layout]:
     if len(names) < 2:
         return []
     within_limit("classes", len(names), "The table")
-    # The first word, as in p_cat and p_dog, is not part of a class's name if all share it.
+    # What leads up to the class is p_ or the like, or else a first word that all the names share.
+    marked = [
+        re.search(rf"(?:^|[\s_]){_CLASS.pattern}", name.strip(), re.IGNORECASE) for name in names
+    ]
     words = [re.split(r"[\s_]+", name.strip(), maxsplit=1) for name in names]
-    prefixed = len({key(each[0]) for each in words}) == 1
-    classes = [each[-1] for each in words] if prefixed else names
+    classes = [match[1] for match in marked if match]
+    if len(classes) < len(names):
+        classes = (
+            [each[-1] for each in words] if len({key(each[0]) for each in words}) == 1 else names
+        )
     return [Layout("probability", names, classes=classes)]

@@ -15,9 +15,9 @@ from jammi_cookbook.forecasts import Forecast
 from jammi_cookbook.tables.arrays import arrays_as_table
 from jammi_cookbook.tables.frame import Frame, is_text, listed
 from jammi_cookbook.tables.identity import HORIZONS, TARGETS, refuse_repeated_ids
-from jammi_cookbook.tables.labels import cross, label_text, read_groups
+from jammi_cookbook.tables.labels import cross, encode, label_text, read_groups
 from jammi_cookbook.tables.layouts import recognise, role
-from jammi_cookbook.tables.long import read_long
+from jammi_cookbook.tables.long import once_each, read_long
 from jammi_cookbook.tables.options import Options, as_list
 from jammi_cookbook.tables.records import LEVEL_ASSUMED, Records, read_wide
 from jammi_cookbook.tables.sources import open_frame
@@ -133,19 +133,22 @@ def load(data: Any = None, *, need_outcome: bool = True, **given: Any) -> Foreca
         )
     taken = {outcome, *(name for each in layouts for name in each.columns)}
     descriptive = [name for name in dict.fromkeys(frame.names) if name not in taken]
-    if layout.index is None:
-        records = read_wide(frame, layout, outcome, options)
-    else:
-        unit = [frame.named(name) for name in as_list(options.id)]
-        unit = [*unit, *filter(None, [_model_column(frame, options)])] if unit else descriptive
+    unit = [frame.named(name) for name in as_list(options.id)]
+    unit = [*unit, *filter(None, [_model_column(frame, options)])] if unit else descriptive
+    if layout.index:
         records = read_long(frame, layout, outcome, unit, options)
+    else:
+        records = read_wide(frame, layout, outcome, options)
+        indices = [encode(frame, each.index)[1] for each in layouts if each.index]
+        if len(records.forecast) and any(len(values) > 1 for values in indices):
+            records = once_each(frame, layout, records, unit, outcome)
     if not len(records.forecast):
         raise InputError(f"No row holds a forecast in {listed(layout.values)}.")
     notes = list(records.notes)
     model = _model(frame, records, options)
     by = _cohorts(frame, records, options, model, outcome, notes)
     time = _time(frame, records, options, descriptive, notes)
-    if layout.index is None:
+    if records.forecast_of_row is None:
         refuse_repeated_ids(frame, records.rows, descriptive, model, options)
 
     # Arrow would otherwise hold on to the pages of every column that it has read.

@@ -1,5 +1,7 @@
 """Forecast objects from a table with one row per quantile or draw, as forecast hubs keep them."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from jammi_cookbook.diagnostics.codes import combine, first_repeat, first_rows, renumber
@@ -42,10 +44,7 @@ def read_long(
         levels, index = _levels(frame, layout.index, numbers[layout.index])
     else:
         index = encode(frame, layout.index)[0]
-    columns = {name: encode(frame, name)[0] for name in unit}
-    if index.any():
-        # A row number would make each row a forecast of its own.
-        columns = {name: codes for name, codes in columns.items() if codes.max() + 1 < frame.size}
+    columns = _unit_codes(frame, unit, several_rows=bool(index.any()))
     codes, count = combine(list(columns.values()), frame.size)
     if repeat := first_repeat(*combine([codes, index], frame.size)):
         same = listed([*columns, layout.index])
@@ -70,6 +69,35 @@ def read_long(
     forecast_of_row = np.full(table.size, -1)
     forecast_of_row[used] = codes
     return Records(forecast, observed, np.flatnonzero(used)[first], whole, forecast_of_row, notes)
+
+
+def once_each(
+    table: Frame, layout: Layout, records: Records, unit: list[str], outcome: str | None
+) -> Records:
+    """Count once a forecast that a long table repeats beside each of its quantiles or draws."""
+    used = np.zeros(table.size, dtype=bool)
+    used[records.rows] = True
+    frame = table.keep(used)
+    columns = [*_unit_codes(frame, unit).values(), *(encode(frame, n)[0] for n in layout.values)]
+    codes, count = combine(columns, frame.size)
+    first = first_rows(codes, count)
+    forecast_of_row = np.full(table.size, -1)
+    forecast_of_row[used] = codes
+    return replace(
+        records,
+        forecast=records.forecast.take(first),
+        outcome=_one_outcome_each(frame, str(outcome), records.outcome, codes, count),
+        rows=np.flatnonzero(used)[first],
+        forecast_of_row=forecast_of_row,
+    )
+
+
+def _unit_codes(frame: Frame, names: list[str], several_rows: bool = True) -> dict[str, np.ndarray]:
+    """Where forecasts take several rows, a column that differs on every row is a row number."""
+    columns = {name: encode(frame, name)[0] for name in names}
+    return {
+        n: codes for n, codes in columns.items() if not several_rows or codes.max() + 1 < frame.size
+    }
 
 
 def _rows_of_form(frame: Frame, layout: Layout) -> np.ndarray:

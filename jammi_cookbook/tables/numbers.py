@@ -45,7 +45,7 @@ def read_numbers(frame: Frame, names: list[str], decimal: str | None) -> dict[st
                 raise pa.ArrowTypeError
             numbers[name] = _doubles(column)
         except pa.ArrowException:
-            raise InputError(f"Column {name!r} holds {column.type}, not numbers.") from None
+            raise InputError(f"Column {name!r} holds {column.type!s:.40}, not numbers.") from None
     if decimal != ",":
         for prepare in (lambda text: text, blank_to_null):
             try:
@@ -70,14 +70,18 @@ def read_lists(frame: Frame, name: str) -> tuple[np.ndarray, np.ndarray]:
             inner = pc.replace_substring(inner, separator, " ")
         column = pc.ascii_split_whitespace(pc.ascii_trim_whitespace(inner))
     elif not is_list(column.type):
-        raise InputError(f"Column {name!r} holds {column.type}, not a list of numbers in each row.")
+        raise InputError(
+            f"Column {name!r} holds {column.type!s:.40}, not a list of numbers in each row."
+        )
     sizes = pc.list_value_length(column).fill_null(0).to_numpy().astype(np.intp)
     cells = pc.list_flatten(column)
     try:
         return _doubles(cells), sizes
     except pa.ArrowException:
         if not is_text(cells.type):
-            raise InputError(f"Column {name!r} holds lists of {cells.type}, not numbers.") from None
+            raise InputError(
+                f"Column {name!r} holds lists of {cells.type!s:.40}, not numbers."
+            ) from None
     first = _first_mismatch(cells, r"^[+-]?(\d+\.?\d*|\.\d+)(e[+-]?\d+)?$")
     row = int(np.searchsorted(sizes.cumsum(), first, side="right"))
     raise frame.error(name, row, f"{cells[first].as_py()[:40]!r} is not a number")

@@ -30,12 +30,13 @@ def match_cases(table: ForecastTable) -> tuple[np.ndarray, str]:
     columns = {
         n: known[n] if n in known else encode(frame, n)[0][table.records.rows] for n in names
     }
-    used, spare = names, []
+    used, spare, apart = names, [], []
     if not ids:
         shared = {name: _share_in_common(codes, model) for name, codes in columns.items()}
         usual = {*known, frame.find(*IDS), frame.find(*TARGETS), frame.find(*HORIZONS)}
         used = [name for name in names if name in usual and (shared[name] or name in known)]
         spare = [name for name in names if name not in usual and shared[name]]
+        apart = [name for name in names if not shared[name]]
         spare.sort(key=lambda name: -shared[name])
 
     while True:
@@ -53,9 +54,10 @@ def match_cases(table: ForecastTable) -> tuple[np.ndarray, str]:
     clash = _disagreement(table.outcome, case, count)
     if repeat and (ids or clash or sizes.min() != sizes.max()):
         rows = " and ".join(frame.place(places[row]) for row in repeat[::-1])
+        reason = f"The models have no value in common in {listed(apart)}. " if apart else ""
         raise InputError(
-            f"Nothing tells apart one model's forecasts in {rows}, so they cannot be paired with "
-            "another's. Name the columns that do with --id."
+            f"{reason}Nothing shared tells apart one model's forecasts in {rows}, so they "
+            "cannot be paired with another's. Name the columns that do with --id."
         )
     if clash:
         problem = f"it differs from that of {frame.place(places[clash[1]])}, with the same {how}"

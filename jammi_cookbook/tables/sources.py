@@ -48,16 +48,36 @@ def open_frame(data: Any, options: Options) -> Frame:
         ]
         return _from_columns([*levels, *data.items()])
     if isinstance(data, Mapping):
+        _refuse_reordered(data)
         return _from_columns(list(data.items()))
     if isinstance(data, np.ndarray) and data.dtype.names:
         return _from_columns([(name, data[name]) for name in data.dtype.names])
     if isinstance(data, list) and all(isinstance(record, Mapping) for record in data):
         return _from_records(data)
+    if type(data).__name__ == "LazyFrame":
+        data = data.collect()
     if hasattr(data, "__arrow_c_stream__"):
         return Frame.of(pa.table(data))
     raise InputError(
         f"Expected a path, a data frame or a dict of columns, not {type(data).__name__}."
     )
+
+
+def _refuse_reordered(columns: Mapping[str, Any]) -> None:
+    """pandas would pair such columns by label and numpy by position, so either could be meant."""
+    indexed = [(name, each.index) for name, each in columns.items() if hasattr(each, "iloc")]
+    for name, index in indexed[1:]:
+        first_name, first = indexed[0]
+        if (
+            len(index) == len(first)
+            and not index.equals(first)
+            and index.isin(first).all()
+            and first.isin(index).all()
+        ):
+            raise InputError(
+                f"{first_name} and {name} have the same index in different orders. Put them in one "
+                "data frame to pair them by label, or use .to_numpy() to pair them by position."
+            )
 
 
 def _open_file(path: Path, options: Options) -> Frame:
@@ -124,6 +144,11 @@ def _read_json(contents: bytes) -> Frame:
     except pa.ArrowInvalid:
         # Arrow takes neither one array of records nor a column of mixed types.
         return _from_records(_json_records(contents))
+    if table.num_rows == 1 and all(pa.types.is_nested(field.type) for field in table.schema):
+        raise InputError(
+            "The JSON holds one entry for each column, not for each row. "
+            'With pandas, write it with orient="records".'
+        )
     return Frame.of(table)
 
 

@@ -21,6 +21,9 @@ OUTCOME_DATES = ("target_end_date", "target_date", "valid_time", "date", "ds")
 # Numbers under these names, or under any that ends in "date", count time.
 COUNTERS = (*OUTCOME_DATES, "time", "timestamp", "day", "week", "period", "t")
 
+# Seconds, milliseconds, microseconds and nanoseconds. The ranges avoid numbers such as 2024013112.
+_UNIX_TIMES = ((1e9, 1.9e9, 1e6), (3e11, 4e12, 1e3), (3e14, 4e15, 1), (3e17, 4e18, 1e-3))
+
 _MONTH = r"(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
 _YEAR_LAST = re.compile(r"\d\d?[-/.] ?\d\d?[-/.] ?(\d{4}|\d\d)([T ,].*)?$")
 _NAMED_DATE = re.compile(r"[\s_]date$", re.IGNORECASE)
@@ -80,7 +83,7 @@ def read_time(frame: Frame, name: str, rows: np.ndarray | slice, options: Option
     elif pa.types.is_duration(distinct.type):
         values = distinct.to_numpy(zero_copy_only=False) / np.timedelta64(1, "D")
     else:
-        raise InputError(f"Column {name!r} holds {distinct.type}, not dates or numbers.")
+        raise InputError(f"Column {name!r} holds {distinct.type!s:.40}, not dates or numbers.")
     unknown = np.isnan(values)
     if unknown.any() and unknown[codes[rows]].any():
         row = np.arange(frame.size)[rows][unknown[codes[rows]].argmax()]
@@ -105,8 +108,11 @@ def _holds_dates(head: list) -> bool:
 
 
 def _counted(numbers: np.ndarray) -> np.ndarray:
-    """Numbers as they are, unless all of them spell dates, as 20240131 does."""
+    """Numbers as they are, unless all of them spell dates, as 20240131 and Unix times do."""
     known = numbers[~np.isnan(numbers)]
+    for least, most, microseconds in _UNIX_TIMES:
+        if len(known) and least < known.min() and known.max() < most:
+            return (numbers * microseconds).astype("M8[us]")
     if len(known) and known.min() > 1900_00_00 and known.max() < 2200_00_00:
         dates = _to_datetime([f"{number:.10g}" for number in numbers], format="%Y%m%d")
         if np.array_equal(np.isnan(dates), np.isnan(numbers)):

@@ -70,6 +70,8 @@ def test_what_cannot_be_paired_is_refused(table):
         compare(table[:960])
     with pytest.raises(InputError, match="No two models share"):
         compare(table[480:1440])
+    with pytest.raises(InputError, match="no value in common in 'region'"):
+        compare(table[(table["model"] == "new") == (table["region"] < "d")])
     table.loc[962, "outcome"] += 1
     with pytest.raises(InputError, match="'outcome', row 963: it differs from that of row 3"):
         compare(table)

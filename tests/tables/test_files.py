@@ -69,6 +69,7 @@ def with_dates(*dates):
         with_dates("02/01/2024", "13/01/2024", "01/02/2024"),
         with_dates("1/2/24", "1/13/24", "2/1/24"),
         with_dates("2 Jan 2024", '"January 13, 2024"', "01-Feb-24"),
+        with_dates("1704153600000", "1705104000000", "1706745600000"),
         with_dates("20240102", "20240113", "20240201"),
         with_dates("2024/01/02", "2024-01-13T00:00:00Z", "2024-02-01 00:00"),
     ],
@@ -98,6 +99,12 @@ def test_times_of_day(written):
 )
 def test_weeks_months_and_quarters(written, day):
     assert load({"at": [written], "mean": 0, "sd": 1, "outcome": 0}).time.label(0) == day
+
+
+@pytest.mark.parametrize("rows", ['"1",4,5,6\n"2",7,8,9\n', "4,5,6,\n7,8,9,\n"])
+def test_a_header_one_cell_short(tmp_path, rows):
+    (tmp_path / "f.csv").write_text(f"mean,sd,outcome\n{rows}")
+    assert load(tmp_path / "f.csv").outcome.tolist() == [6, 9]
 
 
 def test_other_formats(tmp_path):
@@ -161,6 +168,8 @@ def test_what_is_ambiguous_is_refused_until_settled(tmp_path, contents, message,
         ("f.csv", "mean,sd,outcome,weight\n1,2,3,4\n1,3,4\n", "Line 3 has 3 cells"),
         ("f.csv", "\n\n", "empty"),
         ("f.csv", "mean,sd,outcome", "no rows"),
+        ("f.csv", "mean,sd,outcome\n4,5,1,3\n2,5,1,3\n7,5,1,3\n", "Line 2 has 4 cells"),
+        ("f.json", '{"mean": {"0": 1}, "sd": {"0": 1}, "outcome": {"0": 1}}', 'orient="records"'),
         ("f.jsonl", "", "no rows"),
         ("f.jsonl", '{"mean": 1}\n{"mean": \n', "Line 2 is not valid JSON"),
         ("f.parquet", CLEAN, "Cannot read"),

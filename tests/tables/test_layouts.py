@@ -16,7 +16,7 @@ LONG = {
 }
 
 
-@pytest.mark.parametrize("kind", [dict, pd.DataFrame, pl.DataFrame, pa.table])
+@pytest.mark.parametrize("kind", [dict, pd.DataFrame, pl.DataFrame, pl.LazyFrame, pa.table])
 def test_frames_keep_rows_that_await_an_outcome(kind):
     loaded = load(kind(GAUSSIAN | {"g": ["h10", "h2", None]}), by="g")
     assert loaded.forecast.sd.tolist() == [1, 1, 2]
@@ -98,6 +98,20 @@ def test_a_long_table_maps_its_rows_to_forecasts():
     assert loaded.forecast_of_row.tolist() == [0, 0, 1, 1]
 
 
+def test_an_interval_repeated_beside_each_quantile_counts_once():
+    loaded = load(LONG | {"lower": [0, 0, 2, 2], "upper": 9, "": range(4)}, shape="interval")
+    assert (loaded.forecast.lower.tolist(), loaded.outcome.tolist()) == ([0, 2], [1.5, 7])
+    assert loaded.forecast_of_row.tolist() == [0, 0, 1, 1]
+
+
+def test_series_in_different_orders_are_not_paired_silently():
+    frame = pd.DataFrame(GAUSSIAN)
+    with pytest.raises(InputError, match="same index in different orders"):
+        load(mean=frame["mean"], sd=frame["sd"], outcome=frame["outcome"][::-1])
+    relabelled = frame["outcome"].set_axis([7, 5, 9])
+    assert load(mean=frame["mean"], sd=1, outcome=relabelled).outcome[0] == 1.5
+
+
 def test_id_says_which_rows_form_a_forecast():
     columns = LONG | {"loss": [0.1, 0.2, 0.1, 0.3]}
     with pytest.raises(InputError, match="--id"):
@@ -135,6 +149,7 @@ def test_long_draws():
         ({"probability": [0.2, 0.7], "outcome": [True, False]}, {}, [1, 0]),
         ({"probability": [0.2, 0.7], "outcome": ["wet", "dry"]}, {"positive": "wet"}, [1, 0]),
         ({"p_Dog": [0.2, 0.7], "p_none": [0.8, 0.3], "outcome": ["none", "dog"]}, {}, [1, 0]),
+        ({"new_p_a": 0.5, "new_p_b": 0.5, "outcome": ["b", "a"]}, {"probability": "new_*"}, [1, 0]),
         ({"p_1": [0.2, 0.7], "p_-1": [0.8, 0.3], "outcome": [-1.0, 1.0]}, {}, [1, 0]),
         ({"p_1": [0.2, 0.7], "p_0": [0.8, 0.3], "outcome": [True, False]}, {}, [0, 1]),
     ],
@@ -193,6 +208,7 @@ def test_where_keeps_the_original_row_numbers():
         (GAUSSIAN | {"date": ["2024-01-01", "", "2024-01-02"]}, "'date', row 2: .*missing"),
         ({"mean": [1], "outcome": [1]}, "No forecasts were found"),
         ({"mean": [1], "sd": [1]}, "--outcome"),
+        ({"p_rain": [0.5], "outcome": [1]}, "--probability 'p_rain'"),
         ({"q0.1": [1, 3], "q0.9": [2, 2], "outcome": 0}, "'q0.9', row 2: quantiles cross"),
         ({"lower": [1, 3], "upper": [2, 2], "outcome": 0}, "'lower', row 2: .*'upper'"),
         ({"p_a": [0.5, 0.5], "p_b": [0.5, 0.3], "outcome": "a"}, "'p_b', row 2: .*sum to 0.8"),
