@@ -1,5 +1,6 @@
 """Intervals for the prediction that a forest would make on average over training sets."""
 
+from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -35,6 +36,7 @@ ALLOWANCES = {"best": Allowance(0.25, 0.15), "random": Allowance(1.0, 0.35)}
 LEVEL_SPREAD = 0.5
 """Wider than for the infinitesimal jackknife, to which the prior was fitted."""
 MOST_UNEVENNESS = 2.0
+MOST_KURTOSIS = 12.0
 ROWS_AVERAGED_WITHOUT_TREES = 10.0
 
 
@@ -81,7 +83,8 @@ def confidence_interval(
     X, plan = members.prepare(X_test), Plan(None, show_progress, n_jobs)
     with in_background(lambda: Averaged(drawn_counts(members.forest, n_rows)), plan) as jackknife:
         reader = Reader(members)
-        evidence = reader.read(X, jackknife, plan)
+        expect = _expected_for_probability if members.is_classifier else prior.expected_share
+        evidence = reader.read(X, jackknife, plan, expect)
     leaf = _rows_averaged(members)
     sampling = _sampling_share(reader, jackknife(), evidence, leaf)
     total = sampling + 1 / len(members)
@@ -95,6 +98,13 @@ def confidence_interval(
         half_width = np.sqrt(reach * evidence.spread)
         lower, upper = evidence.mean - half_width, evidence.mean + half_width
     return by_row(lower), by_row(upper)
+
+
+def _expected_for_probability(covariates: Mapping[str, Any]) -> Any:
+    # The prior expects little of a row with a few dissenting trees. But the interval must also
+    # reach values further from 0 or 1, where the share is larger.
+    kurtosis = np.minimum(covariates["log kurtosis"], np.log(MOST_KURTOSIS))
+    return prior.expected_share({**covariates, "log kurtosis": kurtosis})
 
 
 def _sampling_share(

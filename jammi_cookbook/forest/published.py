@@ -1,6 +1,6 @@
 """The published calibration: one prior and one noise level for all points.
 
-Wager, Hastie and Efron (2014) proposed it, after Efron's (2014) g-modelling. It is the baseline of
+randomForestCI and forestci use it, after Efron's (2014) g-modelling. It is the baseline of
 the benchmark, so it keeps the method's faults: it knows no upper bound, and its result depends on
 which half of the trees was drawn.
 """

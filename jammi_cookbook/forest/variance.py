@@ -68,8 +68,8 @@ def random_forest_error(
     class_index
         The position in ``classes_`` of the class whose probability is meant; all by default.
     method
-        ``"shrinkage"``, whose raw form is unbiased; or ``"published"``, the estimate and pooled
-        calibration of Wager, Hastie and Efron (2014), kept as a baseline.
+        ``"shrinkage"``, whose raw form is unbiased; or ``"published"``, the estimate of Wager,
+        Hastie and Efron (2014) with forestci's pooled calibration, kept as a baseline.
     random_state
         Seeds the half of the trees that the published calibration draws. Nothing else is random.
     n_jobs
