@@ -132,7 +132,7 @@ def _tables(diagnosis: Diagnosis, scope: Scope) -> list[Table]:
             [diagnosis.overall, *diagnosis.cohorts],
         ),
         *([replace(periods, minor=not any(periods.marked))] if periods.rows else []),
-        Table("Scores", ["Figure", "Value"], figures),
+        Table("Summary", ["Figure", "Value"], figures),
     ]
 
 

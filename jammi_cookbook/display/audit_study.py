@@ -8,7 +8,7 @@ from matplotlib.axes import Axes
 from jammi_cookbook.diagnostics.curves import sampling_band
 from jammi_cookbook.display import style
 
-_WIS_PARTS = {"dispersion": "spread", "overprediction": "too high", "underprediction": "too low"}
+_WIS_PARTS = {"dispersion": "width", "overprediction": "too high", "underprediction": "too low"}
 _MARKERS = "osD^vP"
 
 

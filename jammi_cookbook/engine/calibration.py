@@ -150,4 +150,5 @@ def _draws_as_json(column: pa.ChunkedArray) -> list[str]:
 def _refuse(column: str, is_faulty: Any, fault: str) -> None:
     rows = np.flatnonzero(np.asarray(is_faulty))
     if rows.size:
-        raise InputError(f"Column {column} {fault} in row {rows[0] + 1} ({rows.size:,} in all).")
+        others = f", and in {rows.size - 1:,} more" if rows.size > 1 else ""
+        raise InputError(f"Column {column} {fault} in row {rows[0] + 1}{others}.")
