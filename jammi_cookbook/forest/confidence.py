@@ -11,7 +11,7 @@ from jammi_cookbook.forecasts.validation import check_level
 from jammi_cookbook.forest import prior, shrinkage
 from jammi_cookbook.forest.blocks import Plan
 from jammi_cookbook.forest.evidence import Reader
-from jammi_cookbook.forest.jackknife import Averaged
+from jammi_cookbook.forest.jackknife import Averaged, Jackknife
 from jammi_cookbook.forest.members import Members
 from jammi_cookbook.forest.resamples import drawn_counts
 from jammi_cookbook.forest.training import training_rows
@@ -108,7 +108,7 @@ def _expected_for_probability(covariates: Mapping[str, Any]) -> Any:
 
 
 def _sampling_share(
-    reader: Reader, jackknife: Averaged, evidence: shrinkage.Evidence, leaf: float
+    reader: Reader, jackknife: Jackknife, evidence: shrinkage.Evidence, leaf: float
 ) -> Floats:
     """The forest's sampling variance, over the variance of its trees."""
     allowance = Allowance(0, 0)

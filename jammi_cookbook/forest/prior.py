@@ -106,14 +106,16 @@ class Survey:
     ) -> dict[str, Any]:
         """``standard`` holds the trees' standardised predictions; ``spread`` is their variance."""
         log_size, depth, leaf_noise, over_outputs = of_leaves
-        spread = np.where(over_outputs > 0, over_outputs, spread)
         squares = standard**2
         kurtosis = np.einsum("bj,bj->j", squares, squares) / len(standard)
+        # Trees that all agree are the limit of a lone dissenter, whose kurtosis is their number.
+        kurtosis = np.where(spread > 0, kurtosis, len(standard))
+        spread = np.where(over_outputs > 0, over_outputs, spread)
         relative_noise = np.divide(leaf_noise, spread, out=np.zeros_like(spread), where=spread > 0)
         return self.of_forest | {
             "without replacement": float(jackknife.inflation > 1),
             "log unevenness of weights": np.log(jackknife.unevenness),
-            "log kurtosis": np.log(np.maximum(kurtosis, 0.5)),
+            "log kurtosis": np.log(kurtosis),
             "log noise in leaves": np.log(np.clip(relative_noise, 0, 1) + PURE_LEAF_FLOOR),
             "log leaf size, classifier": log_size * self.members.is_classifier,
             "depth": depth,
