@@ -7,7 +7,7 @@ from pathlib import Path
 # Quarto runs this file as a script, which puts only its own folder on the path.
 sys.path.insert(0, str(Path(__file__).resolve().parents[1]))
 
-from tools import ROOT, SITE, notebooks, pages, sources
+from tools import ROOT, SITE, notebooks, pages, retouch, sources
 
 written = [ROOT / name for name in os.environ["QUARTO_PROJECT_OUTPUT_FILES"].splitlines()]
 whole_book = os.environ.get("QUARTO_PROJECT_RENDER_ALL") == "1"
@@ -19,7 +19,7 @@ for source in sources.pages(ROOT):
         faults += [f"{page.name}: {fault}" for fault in found]
         if source.parent.name == "chapters":
             notebooks.write(source, page.with_suffix(".ipynb"), ROOT)
-            notebooks.offer(page)
+            retouch.chapter(page)
 notebooks.remove_executed(ROOT)
 if faults:
     sys.exit("\n".join(faults))

@@ -49,16 +49,6 @@ def remove_executed(root: Path) -> None:
             executed.unlink()
 
 
-def offer(page: Path) -> None:
-    """Link a page's notebook under its title. Quarto warns of links to files not yet made."""
-    link = (
-        f'<p class="notebook-link"><a href="{page.stem}.ipynb" download>'
-        '<i class="bi bi-download"></i> Download this chapter as a notebook</a></p>'
-    )
-    title = re.compile(r'<header id="title-block-header".*?</header>', re.DOTALL)
-    page.write_text(title.sub(lambda found: found[0] + link, page.read_text("utf-8")), "utf-8")
-
-
 def _left_by_quarto(page: Path) -> list[Path]:
     return list(page.parent.glob(f"{page.stem}.quarto_ipynb*"))
 
