@@ -16,7 +16,11 @@ Floats = NDArray[np.float64]
 GRID_POINTS = 1000
 SLAB = 0.1
 DENSITY_FLOOR = 1e-7
-TOLERANCE = 5e-5
+RIDGE = 1e-4
+"""The likelihood is nearly flat, and its exact maximum is often a spike that calibrates badly.
+forestci's search stops short of it, at a point that rounding moves. This slight penalty stops
+about as short, at a point that rounding hardly moves."""
+TOLERANCE = 1e-6
 ROWS_AT_ONCE = 2000
 
 
@@ -62,10 +66,7 @@ def fit_prior(raw: Floats, noise: float) -> PooledPrior:
         min(raw.min() - 2 * spread, 0), max(raw.max() + 2 * spread, spread), GRID_POINTS
     )
     allowed = grid >= 0
-    # The likelihood is nearly flat, and its exact maximum is often a spike that calibrates worse.
-    # With powers that sum to 1 and this tolerance, the search stops about where forestci's does.
-    powers = (grid[:, None] / grid[-1]) ** [1, 2]
-    powers = powers[allowed] / np.abs(powers).sum(axis=0)
+    powers = (grid[allowed, None] / grid[-1]) ** [1, 2]
     kernel = special.softmax(-(((grid - grid.mean()) / noise) ** 2) / 2)
 
     def weights(coefficients: Floats) -> Floats:
@@ -75,10 +76,11 @@ def fit_prior(raw: Floats, noise: float) -> PooledPrior:
         prior = np.zeros(GRID_POINTS)
         prior[allowed] = weights(coefficients)
         marginal = np.maximum(signal.fftconvolve(prior, kernel, mode="same"), DENSITY_FLOOR)
-        return -np.interp(raw, grid, np.log(marginal)).sum()
+        penalty = RIDGE * coefficients @ coefficients
+        return penalty - np.interp(raw, grid, np.log(marginal)).sum()
 
     flat = np.zeros(2)
-    fit = optimize.minimize(surprise, flat, method="BFGS", tol=TOLERANCE)
+    fit = optimize.minimize(surprise, flat, method="BFGS", jac="3-point", tol=TOLERANCE)
     if not fit.success:
         fallback = optimize.minimize(surprise, flat, method="Nelder-Mead", tol=TOLERANCE)
         fit = min(fit, fallback, key=lambda result: result.fun)

@@ -22,8 +22,8 @@ TOLERANCES = {
     # The same arithmetic, but for the order of sums.
     "rmse_uncalibrated": {"rtol": 1e-6, "atol": 0.0},
     "rmse_calibrated": {"rtol": 1e-6, "atol": 0.0},
-    # A search over a nearly flat likelihood, whose stopping point rounding can move.
-    "rmse_published": {"rtol": 1e-2, "atol": 0.0},
+    # The result of a numerical search, which rounding moves by up to about 1e-7.
+    "rmse_published": {"rtol": 1e-4, "atol": 0.0},
 }
 
 

@@ -63,6 +63,16 @@ def test_published_calibration_follows_forestci_given_the_same_half(numbers):
     np.testing.assert_allclose(ours, theirs, rtol=0.25)
 
 
+@pytest.mark.parametrize("seed", range(3))
+def test_rounding_does_not_move_the_published_calibration(seed):
+    rng = np.random.default_rng(seed)
+    raw = rng.exponential(0.2, size=100) + rng.normal(size=100)
+    nudged = raw * (1 + 1e-14 * rng.normal(size=100))
+    np.testing.assert_allclose(
+        published.calibrate(nudged, 1.0), published.calibrate(raw, 1.0), rtol=1e-5
+    )
+
+
 def test_published_calibration_nears_the_bayes_rule_of_an_exponential_prior():
     rng = np.random.default_rng(0)
     truth = rng.exponential(size=3000)
