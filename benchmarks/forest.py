@@ -104,7 +104,7 @@ def _against_forestci(case: Case, forest: Any, X: Any, X_test: Any, **goal: Any)
         for function in (random_forest_error, forestci.random_forest_error)
     )
     task = f"Variance, {case.name}, {forest.n_estimators:,} trees"
-    return race(task, ours, {"forestci": theirs}, patience=2.0, **goal)
+    return race(task, ours, {"forestci": theirs}, **goal)
 
 
 def _summary(task: str, races: list[Measurement], at_least: float) -> Measurement:

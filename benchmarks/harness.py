@@ -39,15 +39,15 @@ def race(
 ) -> Measurement:
     """The best of ``rounds`` interleaved calls of each contestant.
 
-    Taking the best leaves out imports and compilation, for the peers as for us. A contestant is
-    called at least twice, unless one call outlasts ``patience`` seconds, and no more once it has
-    used them up. The goal is a speed-up of ``at_least``, or a time ``within_seconds``.
+    Taking the best leaves out imports and compilation, for the peers as for us. A first call also
+    pays for fresh memory, so a contestant gets a second before ``patience`` seconds can stop
+    it. The goal is a speed-up of ``at_least``, or a time ``within_seconds``.
     """
     contestants = {"": ours, **(peers or {})}
     times: dict[str, list[float]] = {name: [] for name in contestants}
     for _ in range(rounds):
         for name, call in contestants.items():
-            if sum(times[name]) < patience:
+            if sum(times[name][1:]) < patience:
                 started = time.perf_counter()
                 call()
                 times[name].append(time.perf_counter() - started)

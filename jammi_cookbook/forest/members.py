@@ -98,19 +98,19 @@ class Members:
         leaves = np.empty(values.shape[1:], dtype=np.intp)
         for index, tree in enumerate(self.estimators):
             leaves[index] = self.leaves(index, X)
-            table = tree.tree_.value
+            reached = tree.tree_.value.take(leaves[index], axis=0)
             for column, (output, label) in enumerate(self.targets):
-                values[column, index] = table[:, output, label][leaves[index]]
+                values[column, index] = reached[:, output, label]
         return Votes(values, leaves)
 
     def leaves(self, index: int, X: Any) -> NDArray[np.intp]:
         """The leaf that each prepared row reaches in one tree."""
-        tree = self.estimators[index]
-        if NODES_ALREADY_CACHED < tree.tree_.node_count < NODES_PER_ROW_WORTH_CACHING * X.shape[0]:
+        tree = self.estimators[index].tree_
+        if NODES_ALREADY_CACHED < tree.node_count < NODES_PER_ROW_WORTH_CACHING * X.shape[0]:
             # Walking a large tree mostly waits for memory. One pass over its nodes in order
             # brings them into the processor's cache, and nearly halves the time.
-            tree.tree_.children_left.max()
-        return tree.apply(self._own_columns(index, X), check_input=False)
+            tree.children_left.copy()
+        return tree.apply(self._own_columns(index, X))
 
     def _own_columns(self, index: int, X: Any) -> Any:
         return X if self.columns[index] is None else X[:, self.columns[index]]
