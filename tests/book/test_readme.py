@@ -1,10 +1,14 @@
 """What the README and the manual show is what the product does."""
 
+import json
 import re
 import shlex
+from statistics import geometric_mean
 
 import pytest
 
+from benchmarks.harness import Measurement
+from jammi_cookbook import contracts
 from jammi_cookbook.cli import main
 from jammi_cookbook.studies.panel import panel
 from tools import ROOT
@@ -23,6 +27,30 @@ def test_the_commands_print_what_is_shown(tmp_path, monkeypatch, capsys):
         printed = " ".join(capsys.readouterr().out.split())
         for excerpt in shown.split("...\n"):
             assert " ".join(excerpt.split()) in printed
+
+
+def test_the_headline_figures_are_the_measured_ones():
+    def load(name):
+        return contracts.load_artifact(name).to_pandas()
+
+    def gain(name):
+        return geometric_mean(load(name).eval("rmse_forestci / rmse_calibrated"))
+
+    ours = load("audit.alarms").query("case == 'dependent panel'").alarms.max()
+    usual = load("audit.usual_tests").set_index(["case", "test"]).alarms
+    repairs = load("repair.drift_methods").set_index("method")
+    best_peer = repairs.score_ratio.drop("recalibrate").idxmin()
+    timings = json.loads((ROOT / "benchmarks/results.json").read_text("utf-8"))["areas"]["forest"]
+    (race,) = (Measurement(**row) for row in timings if "California, 50 to 200" in row["task"])
+    coverage = "{0.bad_group:.0%} and {0.late:.0%}".format
+    for figure in (
+        f"{ours:.1%} at most | KS test: {usual['dependent panel', 'Kolmogorov-Smirnov']:.0%}",
+        f"{coverage(repairs.loc['recalibrate'])} | best {best_peer.split(':')[0]} recipe",
+        f"recipe: {coverage(repairs.loc[best_peer])}",
+        f"{gain('forest.eb_forestci'):.1f} times lower; {gain('forest.held_out'):.1f} on held-out",
+        f"{race.speedup:.0f} times less",
+    ):
+        assert figure in README
 
 
 @pytest.mark.parametrize(
