@@ -18,13 +18,8 @@ ACTIVATE = (
     'for script in "$CONDA_PREFIX"/etc/conda/activate.d/*.sh; do . "$script"; done; '
     'unset TYPST_FONT_PATHS; exec "$@"'
 )
-ENVIRONMENT = {
-    # Otherwise uv would install the project into nox's own environment.
-    "UV_PROJECT_ENVIRONMENT": ".venv",
-    "VIRTUAL_ENV": None,
-    # Otherwise matplotlib stamps each figure with the time, and no two builds are alike.
-    "SOURCE_DATE_EPOCH": "0",
-}
+# Otherwise uv would install the project into nox's own environment.
+ENVIRONMENT = {"UV_PROJECT_ENVIRONMENT": ".venv", "VIRTUAL_ENV": None}
 
 
 def run(session: nox.Session, *command: str) -> None:
@@ -89,7 +84,7 @@ def lint(session: nox.Session) -> None:
     run(session, "ruff", "check")
     run(session, "ruff", "format", "--check")
     run(session, "mypy")
-    run(session, "lint-imports")
+    run(session, "lint-imports", "--no-logo")
 
 
 @nox.session
