@@ -17,8 +17,8 @@ def reference(modules: list[str]) -> str:
     package = griffe.load("jammi_cookbook", docstring_parser="numpy")
     blocks = []
     for name in modules:
-        module = package[name] if name else package
-        blocks += [f"## `{module.path}` {{#api-{name.replace('.', '-') or 'top'}}}"]
+        module = package[name]
+        blocks += [f"## `{name}` {{#api-{name.replace('.', '-')}}}"]
         blocks += _docstring(module)
         for export in module.exports:
             member = module[str(export)]

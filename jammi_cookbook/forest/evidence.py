@@ -16,7 +16,7 @@ Floats = NDArray[np.float64]
 
 OVERLAP_TREES = 128
 """The overlap is an average over pairs of trees, for which this many trees give enough pairs."""
-PREDICTIONS_IN_CACHE = 2**18
+PREDICTIONS_IN_CACHE = 2**16
 
 
 class Reader:

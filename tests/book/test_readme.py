@@ -48,7 +48,7 @@ def test_the_headline_figures_are_the_measured_ones():
         f"{coverage(repairs.loc['recalibrate'])} | best {best_peer.split(':')[0]} recipe",
         f"recipe: {coverage(repairs.loc[best_peer])}",
         f"{gain('forest.eb_forestci'):.1f} times lower; {gain('forest.held_out'):.1f} on held-out",
-        f"{race.speedup:.0f} times less",
+        f"{race.speedup:.1f} times less",
     ):
         assert figure in README
 
