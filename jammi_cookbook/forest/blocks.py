@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 from threadpoolctl import ThreadpoolController
 
 from jammi_cookbook.errors import InputError
-from jammi_cookbook.forest.members import Members
+from jammi_cookbook.forest.members import Members, Votes
 
 MEGABYTES = 256
 COPIES = 4
@@ -39,16 +39,16 @@ class Summary(NamedTuple):
 
 
 def map_blocks(
-    members: Members, X: Any, summarise: Callable[[Any, NDArray[np.intp]], Summary], plan: Plan
+    members: Members, X: Any, summarise: Callable[[Votes, NDArray[np.intp]], Summary], plan: Plan
 ) -> Summary:
-    """Join the results of ``summarise(block, row_numbers)`` over prepared rows, in their order."""
+    """Join the results of ``summarise(votes, row_numbers)`` over prepared rows, in their order."""
     n_rows = X.shape[0]
     worthwhile = n_rows * len(members) // PREDICTIONS_WORTH_A_THREAD
     threads = min(joblib.effective_n_jobs(plan.n_jobs), worthwhile) if worthwhile > 1 else 1
-    rounds = -(-n_rows // (threads * _block_rows(members, plan.memory_limit, threads)))
+    rounds = -(-n_rows // _block_rows(members, plan.memory_limit))
     # Rows that share a leaf take like paths in every tree, and are faster to walk together.
     order = np.argsort(members.leaves(0, X)) if members.are_trees else np.arange(n_rows)
-    blocks = np.array_split(order, min(rounds * threads, n_rows))
+    blocks = np.array_split(order, rounds)
     with ExitStack() as stack:
         apply: Callable[..., Iterator[Summary]] = map
         if threads > 1:
@@ -56,23 +56,29 @@ def map_blocks(
             pool = ThreadPoolExecutor(threads)
             stack.callback(pool.shutdown, cancel_futures=True)
             apply = pool.map
-        parts = apply(lambda rows: summarise(X[rows], rows), blocks)
+
+        def summarise_block(rows: NDArray[np.intp]) -> list[Summary]:
+            values, leaves = members.predict(X[rows], apply)
+            share = -(-len(rows) // threads)
+            cuts = [slice(start, start + share) for start in range(0, len(rows), share)]
+            votes = [Votes(values[..., cut], leaves[:, cut]) for cut in cuts]
+            return list(apply(summarise, votes, [rows[cut] for cut in cuts]))
+
         by_row, total = np.empty(0), 0
-        for rows, part in zip(
-            blocks, _watched(parts, len(blocks), plan.show_progress), strict=True
-        ):
+        results = _watched(map(summarise_block, blocks), rounds, plan.show_progress)
+        for rows, parts in zip(blocks, results, strict=True):
             if rows is blocks[0]:
-                by_row = np.empty((*part.by_row.shape[:-1], n_rows))
-            by_row[..., rows] = part.by_row
-            total += part.total
+                by_row = np.empty((*parts[0].by_row.shape[:-1], n_rows))
+            by_row[..., rows] = np.concatenate([part.by_row for part in parts], axis=-1)
+            total += sum(part.total for part in parts)
     return Summary(by_row, total)
 
 
-def _block_rows(members: Members, limit: float | None, threads: int) -> int:
+def _block_rows(members: Members, limit: float | None) -> int:
     per_row = 8 * len(members) * (len(members.targets) + COPIES - 1) / 1e6
     if limit is not None and not (isinstance(limit, Real) and per_row <= limit < np.inf):
         raise InputError(f"memory_limit must be at least {per_row:.3g} megabytes, not {limit!r}.")
-    return max(1, int((limit or MEGABYTES) / threads / per_row))
+    return max(1, int((limit or MEGABYTES) / per_row))
 
 
 def _watched(parts: Iterator[Any], total: int, show: bool | None) -> Iterator[Any]:

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from jammi_cookbook.errors import InputError
 from jammi_cookbook.forecasts.validation import check_level
 from jammi_cookbook.forest.blocks import Plan, Summary, map_blocks
-from jammi_cookbook.forest.members import Members
+from jammi_cookbook.forest.members import Members, Votes
 from jammi_cookbook.forest.resamples import drawn_counts
 from jammi_cookbook.forest.training import check_same_rows, outcomes
 from jammi_cookbook.forest.variance import by_row
@@ -88,8 +88,8 @@ def prediction_interval(
 def _mean_and_sd(members: Members, X: Any, plan: Plan, voters: Any = None) -> Floats:
     """Over all members, or over each row's ``voters``; shaped 2 × targets × rows."""
 
-    def summarise(block: Any, rows: NDArray[np.intp]) -> Summary:
-        values = members.predict(block).values
+    def summarise(said: Votes, rows: NDArray[np.intp]) -> Summary:
+        values = said.values
         if voters is None:
             return Summary(np.array([values.mean(axis=1), values.std(axis=1, ddof=1)]))
         votes = voters[:, rows]

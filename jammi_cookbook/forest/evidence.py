@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from jammi_cookbook.forest import prior, shrinkage
 from jammi_cookbook.forest.blocks import Plan, Summary, map_blocks
 from jammi_cookbook.forest.jackknife import Jackknife, centre
-from jammi_cookbook.forest.members import Members
+from jammi_cookbook.forest.members import Members, Votes
 from jammi_cookbook.forest.shrinkage import Evidence
 
 Floats = NDArray[np.float64]
@@ -39,7 +39,10 @@ class Reader:
     ) -> Evidence:
         """The evidence at prepared rows. ``expect`` turns covariates into a prior mean."""
         by_row, products = map_blocks(
-            self.members, X, lambda block, _: self._block(block, jackknife, expect), plan
+            self.members,
+            X,
+            lambda votes, rows: self._block(X[rows], votes, jackknife, expect),
+            plan,
         )
         mean, spread, raw, expected = by_row
         overlap = np.array([_overlap(*each) for each in zip(products, spread, strict=True)])
@@ -49,10 +52,11 @@ class Reader:
     def _block(
         self,
         X: Any,
+        votes: Votes,
         ready: Callable[[], Jackknife],
         expect: Callable[[Mapping[str, Any]], Any],
     ) -> Summary:
-        values, leaves = self.members.predict(X)
+        values, leaves = votes
         n_targets, n_trees, n_rows = values.shape
         of_leaves = self.survey.of_leaves(leaves) if self.survey else np.empty(0)
         jackknife = ready()

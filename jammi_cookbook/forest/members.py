@@ -1,5 +1,6 @@
 """Every member's own prediction, for any supported ensemble and any form of input."""
 
+from collections.abc import Callable, Iterable
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -16,6 +17,7 @@ from jammi_cookbook.forest.models import choose_targets, count_outputs, unwrap
 Floats = NDArray[np.float64]
 
 FEWEST_MEMBERS = 10
+MEMBERS_PER_TASK = 5
 NODES_ALREADY_CACHED = 2000
 NODES_PER_ROW_WORTH_CACHING = 30
 
@@ -86,21 +88,28 @@ class Members:
             return sparse.csr_matrix((X.data, X.indices, X.indptr), shape=X.shape)
         return X
 
-    def predict(self, X: Any) -> Votes:
-        """Each member's prediction of each target, for prepared rows."""
+    def predict(self, X: Any, apply: Callable[..., Iterable[Any]] = map) -> Votes:
+        """Each member's prediction of each target, for prepared rows.
+
+        ``apply`` may be a thread pool's ``map``. Threads take different members, not different
+        rows, so that each tree is brought into a processor's cache only once.
+        """
         values = np.empty((len(self.targets), len(self), X.shape[0]))
-        if not self.are_trees:
-            for index in range(len(self)):
-                values[:, index] = self._ask(index, X)
-            if not np.isfinite(values).all():
-                raise InputError("Some of the ensemble's members predict NaN or infinity.")
-            return Votes(values, np.empty((0, X.shape[0]), dtype=np.intp))
-        leaves = np.empty(values.shape[1:], dtype=np.intp)
-        for index, tree in enumerate(self.estimators):
-            leaves[index] = self.leaves(index, X)
-            reached = tree.tree_.value.take(leaves[index], axis=0)
-            for column, (output, label) in enumerate(self.targets):
-                values[column, index] = reached[:, output, label]
+        leaves = np.empty((len(self) if self.are_trees else 0, X.shape[0]), dtype=np.intp)
+
+        def ask_some(first: int) -> None:
+            for index in range(first, min(first + MEMBERS_PER_TASK, len(self))):
+                if not self.are_trees:
+                    values[:, index] = self._ask(index, X)
+                    continue
+                leaves[index] = self.leaves(index, X)
+                reached = self.estimators[index].tree_.value.take(leaves[index], axis=0)
+                for column, (output, label) in enumerate(self.targets):
+                    values[column, index] = reached[:, output, label]
+
+        list(apply(ask_some, range(0, len(self), MEMBERS_PER_TASK)))
+        if not self.are_trees and not np.isfinite(values).all():
+            raise InputError("Some of the ensemble's members predict NaN or infinity.")
         return Votes(values, leaves)
 
     def leaves(self, index: int, X: Any) -> NDArray[np.intp]:

@@ -13,7 +13,7 @@ from jammi_cookbook.forest import published, shrinkage
 from jammi_cookbook.forest.blocks import Plan, Summary, map_blocks
 from jammi_cookbook.forest.evidence import Reader
 from jammi_cookbook.forest.jackknife import Jackknife, centre
-from jammi_cookbook.forest.members import Members
+from jammi_cookbook.forest.members import Members, Votes
 from jammi_cookbook.forest.resamples import drawn_counts, given_counts
 
 Floats = NDArray[np.float64]
@@ -181,8 +181,8 @@ def _jackknife(members: Members, n_rows: int, inbag: ArrayLike | None) -> Jackkn
 def _raw(
     members: Members, X: Any, estimates: list[Callable[[Floats], Floats]], plan: Plan
 ) -> Floats:
-    def summarise(block: Any, _: object) -> Summary:
-        values = members.predict(block).values
+    def summarise(votes: Votes, _: object) -> Summary:
+        values = votes.values
         return Summary(np.array([[estimate(each) for each in values] for estimate in estimates]))
 
     return map_blocks(members, X, summarise, plan).by_row
