@@ -74,7 +74,7 @@ def tests(session: nox.Session) -> None:
 
 @nox.session
 def site(session: nox.Session) -> None:
-    """Test the rendered book: its pages in a browser, its notebooks, the wheel and the build."""
+    """Test the rendered book: its pages in a browser, its notebooks and the wheel."""
     run(session, "pytest", "-m", "site", *(session.posargs or ["-n", "2"]))
 
 
